@@ -46,7 +46,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
     if (net.has_an_empty_room()) return room_banner(net);
     if (game.frame == 0) {
         if (net.session.state() != framelock::State::Connecting) return {"GET READY", "measuring the link"};
-        if (net.session.local_player() != 0) return {"CONNECTING", "waiting for the host to answer"};
+        if (net.session.local_player() != 0 || net.session.local_port() == 0) return {"CONNECTING", "waiting for the host to answer"};
         return {"WAITING", "for an opponent, on port " + std::to_string(net.session.local_port())};
     }
     if (net.finished) {

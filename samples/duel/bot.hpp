@@ -1,4 +1,4 @@
-// The bot's strategy, and an opponent that plays it from the far end of a socket.
+// The bot's strategy, and an opponent that plays it in a session of its own.
 #pragma once
 
 #include "netcode.hpp"
@@ -30,31 +30,43 @@ private:
     Pad held_ = 0;
 };
 
-/// It has a thread and a game of its own, as another machine would, and shares only datagrams.
+/// It has a game of its own, as another machine would, and shares only datagrams. They pass through memory, since a
+/// page has no sockets, and the fake link delays them as it would any others.
 class BotPeer {
 public:
-    BotPeer(const std::string &address, const framelock::Config &config)
-        : net_(Role::Join, address, config), thread_([this] { run(); }) {}
-    ~BotPeer() {
-        stopping_ = true;
-        thread_.join();
+    /// The config for both ends.
+    static framelock::Config offline(framelock::Config config) {
+        config.transport = FRAMELOCK_TRANSPORT_EXTERNAL;
+        config.topology = FRAMELOCK_TOPOLOGY_MESH;
+        config.server_address = nullptr;
+        config.list_room = 0;
+        return config;
     }
+
+    explicit BotPeer(const framelock::Config &config) : net_(Role::Join, "", config) {}
 
     framelock::RawSession &session() { return net_.session; }
 
+    /// Call it every few milliseconds.
+    void update(framelock::RawSession &opponent) {
+        carry(opponent, net_.session);
+        if (net_.session.state() == framelock::State::Ended) return;
+        while (net_.tick(bot_.pad(net_.shown, net_.session.local_player())) && net_.session.tick_due()) {}
+        net_.ask_for_rematch();
+        carry(net_.session, opponent);
+    }
+
 private:
-    void run() {
-        Bot bot;
-        while (!stopping_ && net_.session.state() != framelock::State::Ended) {
-            check(net_.session.wait_for_frame(std::chrono::milliseconds{20}));
-            net_.tick(bot.pad(net_.shown, net_.session.local_player()));
-            net_.ask_for_rematch();
-        }
+    static void carry(framelock::RawSession &from, framelock::RawSession &to) {
+        std::array<std::uint8_t, FRAMELOCK_MAX_DATAGRAM_SIZE> datagram{};
+        std::uint64_t route = 0;
+        std::size_t size = 0;
+        while (check(from.take_datagram(route, datagram.data(), datagram.size(), size)) == framelock::Result::Ok)
+            check(to.deliver_datagram(route, datagram.data(), size));
     }
 
     Netcode net_;
-    std::atomic<bool> stopping_{false};
-    std::thread thread_;
+    Bot bot_;
 };
 
 } // namespace duel

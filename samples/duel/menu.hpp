@@ -1,8 +1,8 @@
-// The screen on which a player hosts a room, types the code of one, or looks for a stranger.
+// The screen on which a player hosts a room, types the code of one, looks for a stranger, or takes on the bot.
 #pragma once
 
+#include "controls.hpp"
 #include "netcode.hpp"
-#include "window.hpp"
 
 namespace duel {
 
@@ -13,7 +13,12 @@ public:
         std::string code;
         /// The player wants the list of rooms, and has yet to pick one.
         bool browses = false;
+        bool against_the_bot = false;
     };
+
+    explicit Menu(bool can_leave) : can_leave_(can_leave) {}
+
+    [[nodiscard]] const std::string &problem() const { return reason_; }
 
     /// Shows why the last choice failed. Its code stays, to be corrected or typed over.
     void reopen(Role role, const std::string &code, const std::string &reason) {
@@ -31,14 +36,16 @@ public:
 
     std::optional<Choice> handle(const Press &press) {
         if (!press.text.empty()) type(press.text);
-        if (press.key == SDL_SCANCODE_UP) move(-1);
-        if (press.key == SDL_SCANCODE_DOWN) move(1);
-        if (press.key == SDL_SCANCODE_BACKSPACE && !typed_.empty()) {
+        if (press.key == Key::Up) move(-1);
+        if (press.key == Key::Down) move(1);
+        if (press.key == Key::Backspace && !typed_.empty()) {
             typed_.pop_back();
             was_refused_ = false;
             row_ = Row::Code;
         }
-        if (press.key != SDL_SCANCODE_RETURN && press.key != SDL_SCANCODE_KP_ENTER) return std::nullopt;
+        const bool clicked = press.click && select_at(*press.click) && (row_ != Row::Code || !typed_.empty());
+        if (!press.is_enter() && !clicked) return std::nullopt;
+        if (row_ == Row::Bot) return Choice{Role::Host, "", false, true};
         if (row_ == Row::Host) return Choice{Role::Host, ""};
         if (row_ == Row::QuickPlay) return Choice{Role::QuickPlay, ""};
         if (row_ == Row::Rooms) return Choice{Role::Join, "", true};
@@ -49,36 +56,47 @@ public:
     }
 
     void draw(Canvas &c) const {
-        constexpr int LEFT_EDGE = 130, FIELD = 240;
-        const auto top_of = [](Row row) { return 118 + 40 * static_cast<int>(row); };
         const auto label = [&](Row row, const char *words) { c.text(LEFT_EDGE, top_of(row), words, row == row_ ? GOLD : GREY, 3); };
         c.box(0, 0, WIDTH, HEIGHT, INK, 85);
-        c.title(WIDTH / 2, 40, "DUEL", WHITE, 7);
+        c.title(WIDTH / 2, 28, "DUEL", WHITE, 7);
         c.text(LEFT_EDGE - 28, top_of(row_), ">", GOLD, 3);
         label(Row::Host, "host a room");
         label(Row::Code, caller_ == Role::Join ? "join" : "watch");
         label(Row::QuickPlay, "quick play");
         label(Row::Rooms, "list of rooms");
+        label(Row::Bot, "play the bot");
 
         std::string shown;
         for (const std::string &letter : typed_) shown += letter.size() == 1 ? letter[0] : '?';
         const int top = top_of(Row::Code);
-        c.box(FIELD - 8, top - 8, 18 * (MOST_LETTERS + 1) + 14, 37, 0x221a3e);
+        c.box(FIELD - 8, top - 6, 18 * (MOST_LETTERS + 1) + 14, 33, 0x221a3e);
         if (shown.empty() && row_ != Row::Code) c.text(FIELD, top + 4, "type its code", GREY, 2);
         else c.text(FIELD, top, row_ == Row::Code && !was_refused_ ? shown + "_" : shown, was_refused_ ? RED : WHITE, 3);
 
         const auto lines = wrapped(reason_);
         for (std::size_t line = 0; line < lines.size(); line++)
-            c.title(WIDTH / 2, 278 + 12 * static_cast<int>(line), lines[line], RED);
-        c.title(WIDTH / 2, HEIGHT - 30, "Up/Down choose   Enter go   Ctrl+V paste   Esc leave", GREY);
+            c.title(WIDTH / 2, 284 + 12 * static_cast<int>(line), lines[line], RED);
+        const std::string keys = "Up/Down choose   Enter go   Ctrl+V paste";
+        c.title(WIDTH / 2, HEIGHT - 30, can_leave_ ? keys + "   Esc leave" : keys, GREY);
     }
 
 private:
-    enum class Row { Host, Code, QuickPlay, Rooms };
+    enum class Row { Host, Code, QuickPlay, Rooms, Bot };
+    static constexpr int LEFT_EDGE = 130, FIELD = 240, TOP = 102, ROW_HEIGHT = 36;
     /// A code has eight, which leaves room for spaces and quotes.
     static constexpr int MOST_LETTERS = 14;
 
-    void move(int rows) { row_ = static_cast<Row>(std::clamp(static_cast<int>(row_) + rows, 0, static_cast<int>(Row::Rooms))); }
+    static int top_of(Row row) { return TOP + ROW_HEIGHT * static_cast<int>(row); }
+
+    void move(int rows) { row_ = static_cast<Row>(std::clamp(static_cast<int>(row_) + rows, 0, static_cast<int>(Row::Bot))); }
+
+    /// False if no row is there.
+    bool select_at(Point point) {
+        const int y = point.y - TOP + 8;
+        if (y < 0 || y / ROW_HEIGHT > static_cast<int>(Row::Bot) || point.x < LEFT_EDGE || point.x > WIDTH - LEFT_EDGE) return false;
+        row_ = static_cast<Row>(y / ROW_HEIGHT);
+        return true;
+    }
 
     void type(std::string_view text) {
         if (std::exchange(was_refused_, false)) typed_.clear();
@@ -92,6 +110,7 @@ private:
         }
     }
 
+    bool can_leave_;
     Row row_ = Row::Host;
     Role caller_ = Role::Join;
     /// Each letter, in UTF-8.

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "game.hpp"
-#include "ticket_file.hpp"
 
 #include <framelock.hpp>
 
 #include <cstdio>
+#include <functional>
 #include <string>
 
 namespace duel {
@@ -57,12 +57,14 @@ struct Netcode {
     std::optional<std::uint32_t> away;
     /// Why the given code or ticket is malformed. Empty if it is not.
     std::string code_or_ticket_error;
+    /// Keeps each new ticket where it survives a crash. Unset, there is no coming back.
+    std::function<void(const framelock::Bytes &)> save_ticket;
 
     /// `where` is the address or the code to connect to, or the replay's path. Hosting and quick play need none,
-    /// and nor does Role::Rejoin, which needs `tickets`.
-    Netcode(Role role, const std::string &where, framelock::Config config, const TicketFile *tickets = nullptr)
+    /// and nor does Role::Rejoin, which needs the last `ticket` that was saved.
+    Netcode(Role role, const std::string &where, framelock::Config config, const framelock::Bytes &ticket = {})
         : in_a_room(config.server_address != nullptr && role != Role::Replay),
-          is_listed(role == Role::QuickPlay || config.list_room != 0), rejoining(role == Role::Rejoin), tickets_(tickets) {
+          is_listed(role == Role::QuickPlay || config.list_room != 0), rejoining(role == Role::Rejoin) {
         config = with_rules(config);
         if (role == Role::Replay) {
             check(session.open_replay(where.c_str(), config));
@@ -70,9 +72,11 @@ struct Netcode {
         }
         if (role != Role::Spectate) config.max_spectators = 8; // The guest leads once the host has crashed.
         check(session.create(config));
-        if (rejoining) rejoin();
+        // The ticket says how to find the match, whether we met by address or by code.
+        if (rejoining) check_code_or_ticket(session.rejoin(ticket.data(), ticket.size()));
         else if (role == Role::QuickPlay) check(session.quick_play());
         else if (in_a_room) meet_by_code(role, where.c_str());
+        else if (config.transport == FRAMELOCK_TRANSPORT_EXTERNAL) meet_by_own_transport(role);
         else meet_by_address(role, where.c_str());
         if (role == Role::Spectate) return;
         check(session.set_latch_mask(JUMP | PUNCH)); // A tap during a stall still counts.
@@ -116,12 +120,6 @@ struct Netcode {
     }
 
 private:
-    /// The ticket says how to find the match, whether we met by address or by code.
-    void rejoin() {
-        const framelock::Bytes ticket = tickets_->load(FRAMELOCK_MAX_TICKET_SIZE);
-        check_code_or_ticket(session.rejoin(ticket.data(), ticket.size()));
-    }
-
     /// A malformed code or ticket is not our mistake. A stale one ends the session a moment later.
     void check_code_or_ticket(framelock::Result result) {
         if (result == framelock::Result::ErrorArgument) code_or_ticket_error = framelock::last_error();
@@ -146,6 +144,14 @@ private:
         const std::uint32_t seat = role == Role::Host ? 0 : 1;
         check(session.add_local_player(seat));
         check(session.add_remote_player(1 - seat, role == Role::Host ? nullptr : address));
+        check(session.connect());
+    }
+
+    /// The game carries the datagrams itself, to the one machine that it calls route 1.
+    void meet_by_own_transport(Role role) {
+        const std::uint32_t seat = role == Role::Host ? 0 : 1;
+        check(session.add_local_player(seat));
+        check(session.add_external_player(1 - seat, 1));
         check(session.connect());
     }
 
@@ -201,7 +207,7 @@ private:
         switch (event.kind) {
         case FRAMELOCK_EVENT_NEW_TICKET:
             rejoining = false; // A return between matches has nothing to catch up with, and ends with the rematch.
-            if (const auto ticket = session.ticket(); ticket && tickets_ != nullptr) tickets_->save(*ticket);
+            if (const auto ticket = session.ticket(); ticket && save_ticket) save_ticket(*ticket);
             break;
         case FRAMELOCK_EVENT_PEER_RESUMED:
             if (event.peer == session.local_player()) rejoining = false;
@@ -222,7 +228,6 @@ private:
         }
     }
 
-    const TicketFile *tickets_;
     /// The next frame to run on `game`.
     std::uint32_t unstepped_ = 0;
 };

@@ -40,6 +40,7 @@ public:
         draw_figures(c, session.stats());
         draw_settings(c, options);
         draw_prediction(c, session.stats(), options.predicting);
+        draw_path(c, session.stats().path);
         draw_graph(c);
         c.title(WIDTH / 2, HEIGHT - 10, "A/D move   W jump   J punch   K block   P pause   Tab overlay   F9 desync   Esc leave", GREY);
     }
@@ -90,6 +91,27 @@ private:
         c.text(22, TOP - 9, on ? "prediction on" : "prediction off", on ? GREEN : WHITE);
         c.text(126, TOP - 9, "predicted " + number(stats.unsure_frames), GREY);
         c.text(202, TOP - 9, "re-simulated " + number(stats.redone_frames), GREY);
+    }
+
+    static const char *name_of_path(std::uint32_t path) {
+        switch (path) {
+        case FRAMELOCK_PATH_DIRECT: return "UDP, direct";
+        case FRAMELOCK_PATH_EXTERNAL: return "in memory";
+        case FRAMELOCK_PATH_FORWARDED: return "through the host";
+        case FRAMELOCK_PATH_RELAYED: return "UDP, relayed";
+        case FRAMELOCK_PATH_WEB_TRANSPORT: return "WebTransport";
+        case FRAMELOCK_PATH_WEB_SOCKET: return "WebSocket";
+        default: return "none";
+        }
+    }
+
+    static void draw_path(Canvas &c, std::uint32_t path) {
+        const std::string_view name = name_of_path(path);
+        const int left = WIDTH - 10 - Canvas::width_of(name);
+        c.box(left - 40, TOP - 12, WIDTH - left + 40, 12, INK);
+        c.text(left - 30, TOP - 9, "path", GREY);
+        // On a WebSocket a loss holds back all that follows, which may be why the fight stalls.
+        c.text(left, TOP - 9, name, path == FRAMELOCK_PATH_WEB_SOCKET ? GOLD : WHITE);
     }
 
     void draw_graph(Canvas &c) const {

@@ -1,5 +1,5 @@
 // A libretro frontend with online play. netcode.hpp is the part to read; this is the loop around it.
-#include "../duel/ticket_file.hpp"
+#include "../duel/native/ticket_file.hpp"
 #include "netcode.hpp"
 #include "options.hpp"
 #include "script.hpp"

@@ -1,21 +1,22 @@
-// Duel: a versus game on framelock. This is its loop; the netcode is in netcode.hpp.
+// Duel: a versus game on framelock. This is one turn of its loop; the netcode is in netcode.hpp.
+#pragma once
+
 #include "banner.hpp"
 #include "bot.hpp"
 #include "menu.hpp"
 #include "overlay.hpp"
+#include "platform.hpp"
 #include "room_list.hpp"
-#include "window.hpp"
 
 #include <cinttypes>
 
 namespace duel {
-namespace {
 
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 
 /// The ticket's path without its number. Windows started for the same opponent in the same way share it.
-std::string ticket_stem(const Options &options) {
+inline std::string ticket_stem(const Options &options) {
     const char *how = options.start == Start::Menu ? "menu" : options.role == Role::Host ? "host" : "join";
     const std::size_t whom = std::hash<std::string>{}(options.where + " " + options.server);
     return (options.tickets.empty() ? Window::data_folder() : options.tickets) + "/" + how + "-" + std::to_string(whom);
@@ -26,27 +27,45 @@ public:
     explicit App(Options options) : options_(std::move(options)) {
         if (!options_.server.empty()) options_.config.server_address = options_.server.c_str();
         const bool plays = options_.role != Role::Spectate && options_.role != Role::Replay;
-        if (plays && options_.start != Start::Bot) tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
+        if (plays && options_.start != Start::Bot) tickets_ = std::make_unique<TicketStore>(ticket_stem(options_));
         if (tickets_ && tickets_->exists()) connect(Role::Rejoin);
         else start_afresh();
     }
 
-    /// False if a script did not get through its matches in agreement.
-    bool run() {
-        while (!leaving_ && !script_is_over()) {
-            if (!net_ || net_->session.state() == framelock::State::Ended) SDL_Delay(10);
-            else check(net_->session.wait_for_frame(milliseconds{10}));
-            while (const auto pressed = window_.poll_press()) handle(*pressed);
-            if (rooms_) poll_rooms();
-            if (net_ && net_->rejoining) start_afresh_if_refused();
-            else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
-            const bool stepped = net_ && advance();
-            if (net_ && !net_->rejoining && net_->session.end() && tickets_) tickets_->forget();
-            // A stall freezes the game, but not the overlay.
-            if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
-        }
+    [[nodiscard]] bool is_over() const { return leaving_ || script_is_over(); }
+
+    /// Sleeps until there is something to do, for a platform that can.
+    void wait() {
+        if (!net_ || hanging_ || net_->session.state() == framelock::State::Ended) std::this_thread::sleep_for(milliseconds{10});
+        else check(net_->session.wait_for_frame(milliseconds{bot_ ? 1 : 10})); // The bot has no loop but ours.
+    }
+
+    void update() {
+        while (const auto pressed = window_.poll_press()) handle(*pressed);
+        if (hanging_) return;
+        if (rooms_) poll_rooms();
+        if (net_ && net_->rejoining) start_afresh_if_refused();
+        else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
+        if (bot_) bot_->update(net_->session);
+        const bool stepped = net_ && advance();
+        if (net_ && !net_->rejoining && net_->session.end() && tickets_) tickets_->forget();
+        // A stall freezes the game, but not the overlay.
+        if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
+    }
+
+    /// The code of our room while its other seat is free, or empty.
+    [[nodiscard]] std::string open_room() const {
+        return net_ && net_->has_an_empty_room() && !net_->session.end() ? net_->session.room_code().value_or("") : "";
+    }
+
+    /// Why the player is back at the menu, or has no list of rooms. Empty if all is well.
+    [[nodiscard]] std::string problem() const { return rooms_ ? rooms_->problem() : net_ ? "" : menu_.problem(); }
+
+    [[nodiscard]] Canvas &canvas() { return canvas_; }
+
+    /// Prints a summary. False if a script did not get through its matches in agreement.
+    bool finish() {
         draw();
-        if (!options_.screenshot.empty()) Window::save(canvas_, options_.screenshot.c_str());
         std::printf("matches %u, frames %u, re-simulated %" PRIu64 ", checksum %016" PRIx64 ", digest %016" PRIx64 "\n", matches_,
                     frames_, net_ ? net_->session.stats().redone_frames : 0, checksum_, digest_);
         if (options_.scripted_matches == 0) return true;
@@ -56,7 +75,7 @@ public:
 private:
     /// The config, for a socket at this port. It holds until the next call.
     framelock::Config bound(framelock::Config config, const std::string &port) {
-        const std::string ip = options_.start == Start::Bot ? "127.0.0.1" : options_.bind;
+        const std::string &ip = options_.bind;
         bind_address_ = (ip.find(':') == std::string::npos ? ip : "[" + ip + "]") + ":" + port;
         config.bind_address = bind_address_.c_str();
         return config;
@@ -77,15 +96,17 @@ private:
     void connect(Role role) {
         bot_.reset();
         const bool has_port = options_.role == Role::Host && !options_.where.empty();
-        const framelock::Config config = bound(options_.config, has_port ? options_.where : "0");
-        net_ = std::make_unique<Netcode>(role, options_.where, config, tickets_.get());
-        const bool may_open_a_room = role == Role::Host || role == Role::QuickPlay;
-        if (may_open_a_room && !options_.room_name.empty()) check(net_->session.set_description(options_.room_name.c_str()));
+        const bool against_the_bot = options_.start == Start::Bot;
+        const auto config = against_the_bot ? BotPeer::offline(options_.config) : bound(options_.config, has_port ? options_.where : "0");
         has_rejoined_ = role == Role::Rejoin;
+        const framelock::Bytes ticket = has_rejoined_ ? tickets_->load(FRAMELOCK_MAX_TICKET_SIZE) : framelock::Bytes{};
+        net_ = std::make_unique<Netcode>(role, options_.where, config, ticket);
+        if (tickets_) net_->save_ticket = [this](const framelock::Bytes &issued) { tickets_->save(issued); };
+        const bool may_open_a_room = !against_the_bot && (role == Role::Host || role == Role::QuickPlay);
+        if (may_open_a_room && !options_.room_name.empty()) check(net_->session.set_description(options_.room_name.c_str()));
         overlay_ = {};
-        const std::string port = std::to_string(net_->session.local_port());
-        if (options_.start == Start::Bot) bot_ = std::make_unique<BotPeer>("127.0.0.1:" + port, bound(options_.config, "0"));
-        else if (role == Role::Host && !net_->in_a_room) say("listening on port " + port);
+        if (against_the_bot) bot_ = std::make_unique<BotPeer>(config);
+        else if (role == Role::Host && !net_->in_a_room) say("listening on port " + std::to_string(net_->session.local_port()));
         if (options_.predicting) set_prediction(true);
     }
 
@@ -129,7 +150,7 @@ private:
         if (end && end->denial == FRAMELOCK_DENIAL_TICKET_IN_USE) {
             // The running instance needs its ticket if it crashes, so this window takes another file.
             tickets_->leave_alone();
-            tickets_ = std::make_unique<TicketFile>(ticket_stem(options_));
+            tickets_ = std::make_unique<TicketStore>(ticket_stem(options_));
         } else {
             tickets_->forget();
         }
@@ -146,9 +167,9 @@ private:
         const bool scripted = options_.scripted_matches > 0;
         if (matches_ < options_.scripted_matches && matches_ != options_.idle_after) net_->ask_for_rematch();
         int steps = 0;
-        while (steps < 16 && !leaving_) {
+        while (steps < 16 && !leaving_ && !hanging_) {
             const std::uint32_t before = net_->confirmed_frames;
-            const bool moved = net_->tick(scripted ? script_.pad(net_->shown, net_->session.local_player()) : window_.pad());
+            const bool moved = net_->tick(scripted ? script_.pad(net_->shown, net_->session.local_player()) : read_pad(window_));
             if (net_->confirmed_frames > before) follow_script(net_->confirmed_frames - before);
             if (!moved) break;
             steps++;
@@ -174,8 +195,7 @@ private:
     /// Holds the fight at this frame, so that a test need not be quick to kill us in mid-match.
     void hang() {
         say("hanging");
-        while (window_.poll_press().value_or(Press{}).key != SDL_SCANCODE_ESCAPE) SDL_Delay(10);
-        leaving_ = true;
+        hanging_ = true;
     }
 
     [[nodiscard]] bool has_played_its_matches() const { return matches_ >= options_.scripted_matches && net_->finished; }
@@ -198,11 +218,11 @@ private:
     }
 
     void handle(const Press &pressed) {
-        if (pressed.key == SDL_SCANCODE_ESCAPE) {
+        if (pressed.key == Key::Escape) {
             leaving_ = !rooms_ || pressed.closes_the_window;
             if (!leaving_) rooms_.reset();
         } else if (rooms_) {
-            if (const auto code = rooms_->handle(pressed.key)) choose({Role::Join, *code});
+            if (const auto code = rooms_->handle(pressed)) choose({Role::Join, *code});
         } else if (net_) {
             press(pressed.key);
         } else if (const auto choice = menu_.handle(pressed)) {
@@ -214,6 +234,10 @@ private:
         rooms_.reset();
         options_.role = choice.role;
         options_.where = choice.code;
+        if (choice.against_the_bot) {
+            options_.start = Start::Bot;
+            tickets_.reset();
+        }
         if (choice.browses) rooms_.emplace(bound(options_.config, "0"));
         else begin();
     }
@@ -223,16 +247,17 @@ private:
             if (options_.scripted_matches > 0) say("listed: " + line);
     }
 
-    void press(SDL_Scancode key) {
-        if (key == SDL_SCANCODE_RETURN) net_->ask_for_rematch();
-        if (key == SDL_SCANCODE_P) net_->toggle_pause();
-        if (key == SDL_SCANCODE_R) set_prediction(!options_.predicting);
-        if (key == SDL_SCANCODE_TAB) overlay_shown_ = !overlay_shown_;
-        if (key == SDL_SCANCODE_F9) corrupt();
-        if (key >= SDL_SCANCODE_1 && key <= SDL_SCANCODE_6 && options_.role != Role::Replay) turn_knob(key - SDL_SCANCODE_1);
-        if (key >= SDL_SCANCODE_F1 && key <= SDL_SCANCODE_F4 && options_.start == Start::Bot) {
+    void press(Key key) {
+        const auto keys_after = [key](Key first) { return static_cast<int>(key) - static_cast<int>(first); };
+        if (key == Key::Enter) net_->ask_for_rematch();
+        if (key == Key::P) net_->toggle_pause();
+        if (key == Key::R) set_prediction(!options_.predicting);
+        if (key == Key::Tab) overlay_shown_ = !overlay_shown_;
+        if (key == Key::F9) corrupt();
+        if (key >= Key::Digit1 && key <= Key::Digit6 && options_.role != Role::Replay) turn_knob(keys_after(Key::Digit1));
+        if (key >= Key::F1 && key <= Key::F4 && options_.start == Start::Bot) {
             // Peers agree on the mode as they connect, so another mode takes another session.
-            options_.config.delay_mode = static_cast<std::uint32_t>(key - SDL_SCANCODE_F1);
+            options_.config.delay_mode = static_cast<std::uint32_t>(keys_after(Key::F1));
             connect(options_.role);
         }
     }
@@ -288,11 +313,11 @@ private:
     Canvas canvas_;
     Overlay overlay_;
     Bot script_;
-    Menu menu_;
+    Menu menu_{Window::CAN_CLOSE};
     /// Shown in place of the menu.
     std::optional<RoomList> rooms_;
     /// Null for a window that has no seat to rejoin.
-    std::unique_ptr<TicketFile> tickets_;
+    std::unique_ptr<TicketStore> tickets_;
     /// None while the menu is shown.
     std::unique_ptr<Netcode> net_;
     std::unique_ptr<BotPeer> bot_;
@@ -302,15 +327,9 @@ private:
     std::uint32_t matches_ = 0, frames_ = 0;
     /// The state after the last frame, and the hash of every input of its match.
     std::uint64_t checksum_ = 0, digest_ = 0;
-    bool leaving_ = false, has_rejoined_ = false, overlay_shown_ = true;
+    bool leaving_ = false, hanging_ = false, has_rejoined_ = false, overlay_shown_ = true;
     /// The shown state differed from the confirmed one on a frame that both had reached.
     bool shown_diverged_ = false;
 };
 
-} // namespace
 } // namespace duel
-
-int main(int argc, char **argv) {
-    duel::App app{duel::parse_options({argv + 1, argv + argc})};
-    return app.run() ? 0 : 1;
-}

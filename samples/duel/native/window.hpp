@@ -1,27 +1,19 @@
 // SDL: the window, the keyboard and gamepads.
 #pragma once
 
-#include "canvas.hpp"
-#include "game.hpp"
+#include "../controls.hpp"
 
 #define SDL_MAIN_HANDLED
 #include <SDL.h>
 
 #include <cstdio>
-#include <optional>
-#include <string>
 
 namespace duel {
 
-/// A key that went down, or text that was typed or pasted.
-struct Press {
-    SDL_Scancode key = SDL_SCANCODE_UNKNOWN;
-    std::string text;
-    bool closes_the_window = false;
-};
-
 class Window {
 public:
+    static constexpr bool CAN_CLOSE = true;
+
     Window() {
         SDL_SetMainReady();
         require(SDL_Init(SDL_INIT_VIDEO | SDL_INIT_GAMECONTROLLER) == 0);
@@ -40,47 +32,36 @@ public:
         SDL_Quit();
     }
 
-    /// Closing the window counts as Escape, and a gamepad's Start as Enter.
+    /// Closing the window counts as Escape.
     std::optional<Press> poll_press() {
         for (SDL_Event event; SDL_PollEvent(&event) != 0;) {
-            if (event.type == SDL_QUIT) return Press{SDL_SCANCODE_ESCAPE, "", true};
-            if (event.type == SDL_TEXTINPUT) return Press{SDL_SCANCODE_UNKNOWN, event.text.text};
+            if (event.type == SDL_QUIT) return Press{Key::Escape, "", std::nullopt, true};
+            if (event.type == SDL_TEXTINPUT) return Press{Key::None, event.text.text};
+            if (event.type == SDL_MOUSEBUTTONDOWN) return Press{Key::None, "", Point{event.button.x, event.button.y}};
             if (event.type == SDL_KEYDOWN) {
                 const SDL_Keysym &key = event.key.keysym;
-                if (key.sym == SDLK_v && (key.mod & (KMOD_CTRL | KMOD_GUI)) != 0) return Press{SDL_SCANCODE_UNKNOWN, clipboard()};
-                if (event.key.repeat == 0 || key.scancode == SDL_SCANCODE_BACKSPACE) return Press{key.scancode, ""};
+                if (key.sym == SDLK_v && (key.mod & (KMOD_CTRL | KMOD_GUI)) != 0) return Press{Key::None, clipboard()};
+                if (event.key.repeat == 0 || key.scancode == SDL_SCANCODE_BACKSPACE) return Press{static_cast<Key>(key.scancode)};
             }
-            if (event.type == SDL_CONTROLLERBUTTONDOWN && event.cbutton.button == SDL_CONTROLLER_BUTTON_START)
-                return Press{SDL_SCANCODE_RETURN, ""};
+            for (const auto &[button, key] : MENU_BUTTONS)
+                if (event.type == SDL_CONTROLLERBUTTONDOWN && event.cbutton.button == sdl_button(button)) return Press{key};
             if (event.type == SDL_CONTROLLERDEVICEADDED) gamepads_.push_back(SDL_GameControllerOpen(event.cdevice.which));
         }
         return std::nullopt;
     }
 
-    [[nodiscard]] Pad pad() const {
-        static constexpr struct {
-            Pad bit;
-            SDL_Scancode key, other_key;
-            SDL_GameControllerButton button;
-        } BINDINGS[] = {
-            {LEFT, SDL_SCANCODE_A, SDL_SCANCODE_LEFT, SDL_CONTROLLER_BUTTON_DPAD_LEFT},
-            {RIGHT, SDL_SCANCODE_D, SDL_SCANCODE_RIGHT, SDL_CONTROLLER_BUTTON_DPAD_RIGHT},
-            {JUMP, SDL_SCANCODE_W, SDL_SCANCODE_UP, SDL_CONTROLLER_BUTTON_A},
-            {PUNCH, SDL_SCANCODE_J, SDL_SCANCODE_Z, SDL_CONTROLLER_BUTTON_X},
-            {BLOCK, SDL_SCANCODE_K, SDL_SCANCODE_X, SDL_CONTROLLER_BUTTON_B},
-        };
-        const Uint8 *keys = SDL_GetKeyboardState(nullptr);
-        Pad held = 0;
-        for (const auto &binding : BINDINGS) {
-            if (keys[binding.key] != 0 || keys[binding.other_key] != 0) held |= binding.bit;
-            for (SDL_GameController *gamepad : gamepads_)
-                if (SDL_GameControllerGetButton(gamepad, binding.button) != 0) held |= binding.bit;
-        }
-        for (SDL_GameController *gamepad : gamepads_) {
-            const int stick = SDL_GameControllerGetAxis(gamepad, SDL_CONTROLLER_AXIS_LEFTX);
-            if (std::abs(stick) > SDL_JOYSTICK_AXIS_MAX / 3) held |= stick < 0 ? LEFT : RIGHT;
-        }
-        return held;
+    [[nodiscard]] static bool is_down(Key key) { return SDL_GetKeyboardState(nullptr)[static_cast<std::size_t>(key)] != 0; }
+
+    [[nodiscard]] bool is_down(Button button) const {
+        return std::any_of(gamepads_.begin(), gamepads_.end(),
+                           [button](SDL_GameController *gamepad) { return SDL_GameControllerGetButton(gamepad, sdl_button(button)) != 0; });
+    }
+
+    /// The left sticks, added up: -1 is fully left and 1 fully right.
+    [[nodiscard]] float stick() const {
+        int sum = 0;
+        for (SDL_GameController *gamepad : gamepads_) sum += SDL_GameControllerGetAxis(gamepad, SDL_CONTROLLER_AXIS_LEFTX);
+        return static_cast<float>(sum) / SDL_JOYSTICK_AXIS_MAX;
     }
 
     void show(const Canvas &canvas) {
@@ -107,6 +88,14 @@ public:
 
 private:
     static constexpr int PITCH = WIDTH * int{sizeof(Colour)};
+
+    static SDL_GameControllerButton sdl_button(Button button) {
+        static constexpr SDL_GameControllerButton IN_ORDER[] = {
+            SDL_CONTROLLER_BUTTON_A,       SDL_CONTROLLER_BUTTON_B,         SDL_CONTROLLER_BUTTON_X,         SDL_CONTROLLER_BUTTON_START,
+            SDL_CONTROLLER_BUTTON_DPAD_UP, SDL_CONTROLLER_BUTTON_DPAD_DOWN, SDL_CONTROLLER_BUTTON_DPAD_LEFT, SDL_CONTROLLER_BUTTON_DPAD_RIGHT,
+        };
+        return IN_ORDER[static_cast<std::size_t>(button)];
+    }
 
     static std::string clipboard() {
         char *held = SDL_GetClipboardText();
