@@ -13,7 +13,7 @@ use crate::cc::{self, Linking, WARNINGS};
 use crate::library;
 use crate::tools::{Source, Tool};
 
-pub const SOURCE: &str = "samples/duel/main.cpp";
+pub const SOURCE: &str = "samples/duel/native/main.cpp";
 
 const SDL: Tool = Tool {
     program: "sdl2-config",

@@ -16,6 +16,8 @@ pub enum Source {
     Conda(&'static [&'static str]),
     /// PyPI packages, installed in a virtual environment under `home()`.
     Pip(&'static [&'static str]),
+    /// npm packages, each as `name@version`, which [`npm_packages`] installs under `home()`.
+    Npm(&'static [&'static str]),
 }
 
 pub struct Tool {
@@ -43,6 +45,12 @@ pub const VALGRIND: Tool =
 
 pub const COTURN: Tool =
     Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
+
+const NPM: Tool = Tool {
+    program: "npm",
+    source: Source::Conda(&["nodejs=22"]),
+    advice: "install Node.js 22 from https://nodejs.org",
+};
 
 /// Set on the shell, so that it reaches whatever that runs.
 const MAY_INSTALL: &str = "FRAMELOCK_INSTALL";
@@ -107,6 +115,20 @@ impl Tool {
     }
 }
 
+/// The node_modules folder that has these packages. From here on the shell finds `node` too.
+pub fn npm_packages(sh: &Shell, name: &str, packages: &'static [&'static str]) -> Result<PathBuf> {
+    NPM.need(sh)?;
+    let prefix = home().join(name);
+    let installed = prefix.join("installed");
+    let wanted = packages.join(" ");
+    if !sh.read_file(&installed).is_ok_and(|found| found == wanted) {
+        install(sh, &Source::Npm(packages), &prefix)
+            .map_err(|error| Missing(format!("{wanted} must be installed from npm: {error}")))?;
+        sh.write_file(installed, wanted)?;
+    }
+    Ok(prefix.join("node_modules"))
+}
+
 pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
     if !may_install(sh) {
         Err(Missing("add --install to allow that".into()))?;
@@ -138,6 +160,10 @@ pub fn install(sh: &Shell, source: &Source, prefix: &Path) -> Result<()> {
         Source::Pip(packages) => {
             cmd!(sh, "python3 -m venv {prefix}").run()?;
             cmd!(sh, "{prefix}/bin/pip install -q {packages...}").run()?;
+        }
+        Source::Npm(packages) => {
+            let options = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
+            cmd!(sh, "npm install --prefix {prefix} {options...} {packages...}").run()?;
         }
     }
     Ok(())

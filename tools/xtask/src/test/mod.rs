@@ -7,6 +7,7 @@ mod docs;
 mod duel;
 mod emulator;
 mod homes;
+mod javascript;
 mod judge;
 mod packages;
 mod platforms;
@@ -45,6 +46,7 @@ const QUICK: &[Step] = &[
 /// These are quick, and are skipped on a machine without their tools.
 const WITH_TOOLS: &[Step] = &[
     ("docs", docs::test),
+    ("javascript", javascript::test),
     ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("releases-csharp", releases::test_managed),
     ("unity", |sh| unity::test(sh, &library::build(sh)?)),
