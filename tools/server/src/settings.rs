@@ -61,6 +61,10 @@ pub struct Settings {
     pub history_size: usize,
     /// What one session sends to its hub. Each datagram counts as at least 500 bytes.
     pub hub_bytes: Rate,
+    /// The most WebSockets and WebTransport sessions in total, with those in their handshake.
+    pub max_gateway_connections: usize,
+    /// Those of one caller.
+    pub gateway_connections_per_caller: usize,
 }
 
 impl Default for Settings {
@@ -91,6 +95,8 @@ impl Default for Settings {
             max_data_size: 4 << 20,
             history_size: 1 << 20,
             hub_bytes: Rate::per_second(1_000_000, 250_000),
+            max_gateway_connections: 4096,
+            gateway_connections_per_caller: 256,
         }
     }
 }

@@ -37,11 +37,13 @@ pub enum Limit {
     MaxFrameSize,
     MaxDataSize,
     HubBytes,
+    MaxGatewayConnections,
+    GatewayConnectionsPerCaller,
 }
 
 impl Limit {
     /// Each with its name in logs and metrics, in the order of [`Counters::limited`].
-    pub const ALL: [(Self, &str); 21] = [
+    pub const ALL: [(Self, &str); 23] = [
         (Self::MaxRooms, "max-rooms"),
         (Self::MaxConnections, "max-conversations"),
         (Self::RoomsPerCaller, "rooms-per-caller"),
@@ -63,7 +65,14 @@ impl Limit {
         (Self::MaxFrameSize, "max-frame-size"),
         (Self::MaxDataSize, "max-data-size"),
         (Self::HubBytes, "hub-bytes"),
+        (Self::MaxGatewayConnections, "max-gateway-connections"),
+        (Self::GatewayConnectionsPerCaller, "gateway-connections-per-caller"),
     ];
+
+    /// As in logs and metrics.
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
 
     /// What the caller is told. `None` for a limit beyond which datagrams are dropped.
     pub(crate) fn refusal(self) -> Option<RoomRefusal> {

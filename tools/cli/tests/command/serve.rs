@@ -1,5 +1,5 @@
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -255,16 +255,6 @@ fn free_port() -> (TcpListener, String) {
     }
 }
 
-#[test]
-fn tcp_is_accepted_and_closed_at_once() {
-    let address = free_port().1;
-    let arguments = ["serve", "--listen", &address, "--key-file", &temp_path("tcp.key")];
-    let _served = ServerProcess::spawn(framelock().args(arguments));
-    let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
-    assert_eq!(stream.read(&mut [0]).unwrap(), 0);
-}
-
 #[cfg(unix)]
 #[test]
 fn a_taken_tcp_port_is_a_warning_and_a_taken_udp_port_an_error() {
@@ -285,7 +275,7 @@ fn a_signal_stops_it_cleanly_and_the_log_has_nothing_of_a_callers() {
         host.host(1).unwrap();
         let (code, log) = server.signal(signal);
         let opened = format!("opened room=1 by={}", host.socket.local_addr().unwrap());
-        let events = log.lines().skip(1).filter(|line| !line.starts_with("warning"));
+        let events = log.lines().skip(2).filter(|line| !line.starts_with("warning"));
         assert_eq!((code, events.collect()), (Some(0), vec![&*opened, "stopped"]));
     }
 }

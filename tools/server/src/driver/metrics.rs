@@ -17,8 +17,8 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 use tokio::task::JoinHandle;
 
+use super::gateway::{ACCEPT_BACKOFF, GatewayCounts};
 use super::recorder::RecordingCounts;
-use super::tcp::ACCEPT_BACKOFF;
 use crate::{Counters, FrameCounts, Gauges, Limit};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -33,6 +33,7 @@ pub struct Snapshot {
     pub counters: Counters,
     pub unsent: u64,
     pub recordings: RecordingCounts,
+    pub gateway: GatewayCounts,
 }
 
 pub struct Metrics {
@@ -117,7 +118,7 @@ fn respond<B>(request: &Request<B>, latest: &Mutex<Snapshot>) -> Response<String
         .expect("the header is valid")
 }
 
-fn render(Snapshot { gauges, counters, unsent, recordings }: &Snapshot) -> String {
+fn render(Snapshot { gauges, counters, unsent, recordings, gateway }: &Snapshot) -> String {
     let mut text = String::new();
     for (name, help, value) in [
         ("rooms", "Rooms that have a member", gauges.rooms as u64),
@@ -143,12 +144,18 @@ fn render(Snapshot { gauges, counters, unsent, recordings }: &Snapshot) -> Strin
         ("relayed_datagrams_total", "Datagrams relayed", counters.relayed_datagrams),
         ("relayed_bytes_total", "UDP payload that the relay sent", counters.relayed_bytes),
         ("forbidden_peers_total", "Requests to relay elsewhere", counters.forbidden_peers),
+        ("gateway_connections", "What is in use of --max-gateway-connections", gateway.connections),
+        ("gateway_websockets", "Open WebSockets", gateway.websockets),
+        ("gateway_webtransports", "Open WebTransport sessions", gateway.web_transports),
+        ("gateway_dropped_total", "Datagrams dropped for slow readers", gateway.dropped_datagrams),
+        ("failed_tls_renewals_total", "Unusable TLS files", gateway.failed_tls_renewals),
     ] {
         describe(&mut text, name, help);
         _ = writeln!(text, "framelock_{name} {value}");
     }
     describe(&mut text, "limited_total", "What each limit has refused");
-    for ((_, limit), value) in Limit::ALL.iter().zip(counters.limited) {
+    for (index, (_, limit)) in Limit::ALL.iter().enumerate() {
+        let value = counters.limited[index] + gateway.limited[index];
         _ = writeln!(text, "framelock_limited_total{{limit=\"{limit}\"}} {value}");
     }
     render_lateness(&mut text, &counters.frames);

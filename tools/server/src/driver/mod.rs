@@ -1,8 +1,9 @@
 //! A [`Server`] on real sockets. One thread receives every datagram, others run the hubs, and whatever could
-//! keep them waiting (the log, metrics, recordings and TCP) has a thread of its own.
+//! keep them waiting (the log, metrics, recordings and the gateway's connections) has threads of its own.
 
 mod clock;
 mod dispatcher;
+mod gateway;
 mod hub_threads;
 pub mod key_file;
 mod log;
@@ -11,9 +12,8 @@ mod outbox;
 mod ports;
 mod public_host;
 mod recorder;
-mod tcp;
 
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::thread;
@@ -22,8 +22,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use data_encoding::HEXLOWER;
 use framelock::internals::ReceiveBatch;
+use framelock::internals::gateway::Carrier;
 
 use self::dispatcher::Dispatcher;
+use self::gateway::Gateway;
+pub use self::gateway::{GatewayOptions, TlsFiles, TrustedProxy, WebTransportPort};
 use self::hub_threads::HubThreads;
 use self::log::Log;
 use self::metrics::{Metrics, Snapshot};
@@ -31,7 +34,7 @@ pub use self::ports::Listen;
 use self::ports::Ports;
 pub use self::recorder::RecordOptions;
 use self::recorder::Recorder;
-use crate::{OutsideRelays, Server, Settings};
+use crate::{OutsideRelays, Port, Server, Settings};
 
 /// Each run of the timers does bounded work, so they run often enough to keep up under load.
 const TIMER_INTERVAL: Duration = Duration::from_millis(100);
@@ -47,6 +50,8 @@ pub struct Options {
     pub listen: Listen,
     /// The host's name or address for players, in place of the machine's best address.
     pub public_name: Option<String>,
+    /// How players without UDP get in.
+    pub gateway: GatewayOptions,
     /// Where to serve Prometheus metrics.
     pub metrics: Option<SocketAddr>,
     /// The server's settings. A `second_port` of 0 means any free port.
@@ -72,6 +77,7 @@ enum Stage {
 pub struct Driver {
     dispatcher: Dispatcher,
     ports: Ports,
+    gateway: Gateway,
     log: Log,
     metrics: Option<Metrics>,
     recorder: Option<Recorder>,
@@ -87,34 +93,37 @@ impl Driver {
         let Options {
             listen,
             public_name,
+            gateway,
             metrics,
             mut settings,
             relay_updates,
             record,
             drain_time,
         } = options;
-        let ports = Ports::bind(listen, settings.second_port)?;
+        let (ports, listener) = Ports::bind(listen, settings.second_port)?;
         let metrics = metrics.map(Metrics::serve).transpose()?;
         let address = ports.address();
         let mut log = Log::start()?;
         settings.second_port = ports.second_port();
         log.write_line(format!("listening udp={address} second-port={}", settings.second_port));
-        match TcpListener::bind(address) {
-            Ok(listener) => tcp::accept_and_close(listener)?,
-            Err(error) => log.write_line(format!(
-                "warning: cannot listen on TCP {address} ({error}), so players whose network \
-                 blocks UDP will be told that the server is down"
-            )),
+        if let Err(error) = &listener {
+            log.write_line(format!(
+                "warning: cannot listen on TCP {address} ({error}), so browsers, and players whose \
+                 network blocks UDP, cannot get in on this port"
+            ));
         }
         let public_host = public_host::host(public_name, address.ip(), &mut log);
+        let gateway =
+            Gateway::open(gateway, &settings, (address, listener.ok()), &public_host, &mut log)?;
         let checks_logins = settings.login_secret.is_some();
         let recorder = record.map(|options| Recorder::start(options, checks_logins)).transpose()?;
         let server = Server::new(settings, private_key, random_bytes()?);
-        let outboxes = ports.outboxes();
+        let outboxes = ports.outboxes(gateway.clients());
         let hubs = HubThreads::start(&outboxes[0], recorder.as_ref().map(Recorder::handle))?;
         Ok(Self {
             dispatcher: Dispatcher::new(server, hubs, outboxes),
             ports,
+            gateway,
             log,
             metrics,
             recorder,
@@ -128,7 +137,13 @@ impl Driver {
     /// What a game sets as its `server_address`.
     pub fn server_address(&self) -> String {
         let (port, key) = (self.ports.address().port(), self.dispatcher.server.public_key());
-        format!("{}:{port}#{}", self.public_host, HEXLOWER.encode(&key))
+        let main = format!("{}:{port}#{}", self.public_host, HEXLOWER.encode(&key));
+        [&[main], self.gateway.urls()].concat().join(";")
+    }
+
+    /// The UDP port for WebTransport, unless that is off.
+    pub fn web_transport_port(&self) -> Option<u16> {
+        self.gateway.web_transport_port()
     }
 
     /// The port that answers only STUN.
@@ -161,6 +176,7 @@ impl Driver {
             }
         }
         self.dispatcher.hubs.exit();
+        self.gateway.close();
         for line in self.recorder.take().map(Recorder::finish).unwrap_or_default() {
             self.log.write_line(line);
         }
@@ -168,17 +184,25 @@ impl Driver {
         Ok(())
     }
 
-    /// Waits for datagrams, and handles one batch from each socket, so that a flood starves neither the other
-    /// socket nor the timers.
+    /// Waits for datagrams, and handles one batch from each socket and from the gateway, so that a flood
+    /// starves neither the others nor the timers.
     fn serve(&mut self, batch: &mut ReceiveBatch) -> std::io::Result<()> {
-        let ready = self.ports.wait(TIMER_INTERVAL)?;
+        let (ready, is_gateway_ready) = self.ports.wait(&self.gateway.inbox, TIMER_INTERVAL)?;
         let (woke_at, mut has_more, mut feeds_hubs) = (Instant::now(), false, false);
         for port in ready {
             has_more |= batch.receive(self.ports.socket(port));
-            for (received, datagram) in batch.datagrams() {
+            // Only a forger sends from an address that stands for a client of the gateway.
+            for (received, datagram) in
+                batch.datagrams().filter(|(it, _)| Carrier::of(it.from).is_none())
+            {
                 feeds_hubs |=
                     self.dispatcher.handle_datagram(port, (received.from, received.to), datagram);
             }
+        }
+        if is_gateway_ready {
+            has_more |= self.gateway.inbox.receive(|from, datagram| {
+                feeds_hubs |= self.dispatcher.handle_datagram(Port::Main, (from, None), datagram);
+            });
         }
         self.dispatcher.flush();
         if feeds_hubs && !has_more {
@@ -224,6 +248,7 @@ impl Driver {
         }
         let now = self.dispatcher.clock.now();
         self.dispatcher.run_timers(now);
+        self.gateway.run_timers(&mut self.log);
         self.log.run_timers(now);
         for line in self.recorder.iter().flat_map(Recorder::take_log_lines) {
             self.log.write_line(line);
@@ -233,6 +258,7 @@ impl Driver {
                 gauges: self.dispatcher.server.gauges(),
                 counters: self.dispatcher.server.counters(),
                 unsent: self.dispatcher.unsent(),
+                gateway: self.gateway.counts(),
                 recordings: self.recorder.as_ref().map(Recorder::counts).unwrap_or_default(),
             });
         }

@@ -1,12 +1,15 @@
-//! Collects what one thread sends from a socket, and sends it in batches.
+//! Collects what one thread sends from a socket, and sends it in batches. What is for a client of the gateway
+//! goes to its connection at once.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use framelock::internals::gateway::Carrier;
 use framelock::internals::{SendBatch, Socket};
 
+use super::gateway::Clients;
 use crate::expiring_map::ExpiringMap;
 
 /// A little longer than a member may be silent.
@@ -15,6 +18,7 @@ const MAX_LOCAL_IPS: usize = 131_072;
 
 pub struct Outbox {
     socket: Arc<Socket>,
+    gateway: Arc<Clients>,
     batch: SendBatch,
     /// The local IP address that each client last sent to. Everything for that client must leave
     /// from the same address, or its NAT drops it.
@@ -24,14 +28,14 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(socket: Arc<Socket>, unsent: Arc<AtomicU64>) -> Self {
+    pub fn new(socket: Arc<Socket>, gateway: Arc<Clients>, unsent: Arc<AtomicU64>) -> Self {
         let local_ips = ExpiringMap::new(LOCAL_IP_LIFETIME, MAX_LOCAL_IPS);
-        Self { socket, batch: SendBatch::default(), local_ips, unsent }
+        Self { socket, gateway, batch: SendBatch::default(), local_ips, unsent }
     }
 
     /// Another for the same socket, for another thread.
     pub fn sibling(&self) -> Self {
-        Self::new(Arc::clone(&self.socket), Arc::clone(&self.unsent))
+        Self::new(Arc::clone(&self.socket), Arc::clone(&self.gateway), Arc::clone(&self.unsent))
     }
 
     /// A client has sent to this local address, if the socket tells.
@@ -42,6 +46,9 @@ impl Outbox {
     }
 
     pub fn push(&mut self, to: SocketAddr, datagram: &[u8]) {
+        if Carrier::of(to).is_some() {
+            return self.gateway.send(to, datagram);
+        }
         self.batch.push(datagram, to, self.local_ips.get(&to).copied());
         if self.batch.is_full() {
             self.flush();

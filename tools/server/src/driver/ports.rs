@@ -1,7 +1,7 @@
-//! The two UDP sockets.
+//! The two UDP sockets, and the main port's number in TCP.
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,8 +11,12 @@ use framelock::internals::Socket;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 
+use super::gateway::{self, Clients, Inbox};
 use super::outbox::Outbox;
 use crate::Port;
+
+/// How many free UDP ports are tried for one whose number is free in TCP too.
+const FREE_PORT_TRIES: usize = 16;
 
 /// Where the main port is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +25,16 @@ pub enum Listen {
     Everywhere(u16),
     /// Written `0.0.0.0:3478` or `[::]:3478`.
     At(SocketAddr),
+}
+
+impl Listen {
+    /// 0 means any free port.
+    pub fn port(self) -> u16 {
+        match self {
+            Self::Everywhere(port) => port,
+            Self::At(address) => address.port(),
+        }
+    }
 }
 
 impl FromStr for Listen {
@@ -41,7 +55,8 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub fn bind(listen: Listen, second_port: u16) -> Result<Self> {
+    /// The server can do without the TCP listener, so the lack of it is no error here.
+    pub fn bind(listen: Listen, second_port: u16) -> Result<(Self, io::Result<TcpListener>)> {
         let mut address = match listen {
             Listen::At(address) => address,
             Listen::Everywhere(port) if has_dual_stack() => (Ipv6Addr::UNSPECIFIED, port).into(),
@@ -51,12 +66,19 @@ impl Ports {
             Socket::bind(address)
                 .with_context(|| format!("cannot listen on UDP {address}; choose another {flag}"))
         };
-        let main = bind(address, "--listen")?;
+        let mut retries = 1..if address.port() == 0 { FREE_PORT_TRIES } else { 1 };
+        let (main, listener) = loop {
+            let main = bind(address, "--listen")?;
+            let listener = gateway::listen(main.local_addr()?);
+            if listener.is_ok() || retries.next().is_none() {
+                break (main, listener);
+            }
+        };
         address.set_port(second_port);
         let second = bind(address, "--second-port")?;
         let address = main.local_addr()?;
         let second_port = second.local_addr()?.port();
-        Ok(Self { sockets: [main, second].map(Arc::new), address, second_port })
+        Ok((Self { sockets: [main, second].map(Arc::new), address, second_port }, listener))
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -72,20 +94,30 @@ impl Ports {
     }
 
     /// One for each port.
-    pub fn outboxes(&self) -> [Outbox; 2] {
+    pub fn outboxes(&self, gateway: &Arc<Clients>) -> [Outbox; 2] {
         let unsent = Arc::default();
-        self.sockets.each_ref().map(|socket| Outbox::new(Arc::clone(socket), Arc::clone(&unsent)))
+        self.sockets
+            .each_ref()
+            .map(|socket| Outbox::new(Arc::clone(socket), Arc::clone(gateway), Arc::clone(&unsent)))
     }
 
-    /// Waits up to `timeout` for datagrams or a signal, and returns the ports that have any.
-    pub fn wait(&self, timeout: Duration) -> io::Result<impl Iterator<Item = Port> + use<>> {
-        let mut sockets = self.sockets.each_ref().map(|it| PollFd::new(&**it, PollFlags::IN));
+    /// Waits up to `timeout` for datagrams or a signal, and returns the ports that have any, and whether
+    /// the gateway has.
+    pub fn wait(
+        &self,
+        gateway: &Inbox,
+        timeout: Duration,
+    ) -> io::Result<(impl Iterator<Item = Port> + use<>, bool)> {
+        let [main, second] = self.sockets.each_ref().map(|it| PollFd::new(&**it, PollFlags::IN));
+        let mut sockets = [main, second, PollFd::new(gateway, PollFlags::IN)];
         match rustix::event::poll(&mut sockets, Timespec::try_from(timeout).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error.into()),
         }
         let ready = sockets.map(|socket| !socket.revents().is_empty());
-        Ok([Port::Main, Port::Second].into_iter().filter(move |port| ready[*port as usize]))
+        let ports =
+            [Port::Main, Port::Second].into_iter().filter(move |port| ready[*port as usize]);
+        Ok((ports, ready[2]))
     }
 }
 

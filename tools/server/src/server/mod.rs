@@ -24,7 +24,7 @@ use crate::settings::{OutsideRelays, Settings};
 use crate::telemetry::{Counters, Event, Limit, Telemetry};
 
 /// The Ethernet MTU. Nothing larger crosses the internet unfragmented.
-const MAX_DATAGRAM_SIZE: usize = 1500;
+pub(crate) const MAX_DATAGRAM_SIZE: usize = 1500;
 
 /// Which of the server's two UDP ports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 mod chart;
 mod compare;
 mod echo;
+mod gateway;
 mod group;
 mod ice_servers;
 mod link_stats;

@@ -12,6 +12,7 @@ use framelock_server::{LoginSecret, Settings};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
+use crate::gateway::GatewayArgs;
 use crate::output::Output;
 use crate::outside_relays::RelayArgs;
 use crate::secret;
@@ -21,7 +22,7 @@ const LOGIN_SECRET_VARIABLE: &str = "FRAMELOCK_LOGIN_SECRET";
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
-    /// The UDP port for rooms, hubs, STUN and the relay; `:3478` is every address, IPv4 and IPv6
+    /// The port for rooms, hubs, STUN and the relay, in UDP and as a WebSocket in TCP; `:3478` is every address, IPv4 and IPv6
     #[arg(long, value_name = "ADDRESS", default_value = ":3478")]
     listen: Listen,
     /// Another UDP port for STUN, by which players learn their NAT type [default: any free one]
@@ -52,6 +53,8 @@ pub struct ServeArgs {
     drain_seconds: u32,
     #[command(flatten)]
     relays: RelayArgs,
+    #[command(flatten)]
+    gateway: GatewayArgs,
     #[command(flatten)]
     limits: Limits,
 }
@@ -89,6 +92,7 @@ pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
         relay_updates,
         listen: arguments.listen,
         public_name: arguments.public_name.clone(),
+        gateway: arguments.gateway.options(arguments.listen.port()),
         metrics: arguments.metrics,
         record: (arguments.record.clone()).map(|directory| RecordOptions {
             directory,
@@ -115,7 +119,8 @@ pub fn run(arguments: &ServeArgs, output: &mut Output) -> Result<()> {
     let json = json!({
         "server_address": driver.server_address(),
         "second_port": driver.second_port(),
-        "metrics": driver.metrics_address(),
+        "webtransport_port": driver.web_transport_port(),
+    "metrics": driver.metrics_address(),
         "key_file": key_file.to_string_lossy(),
     });
     output.print(&json, &[driver.server_address()])?;

@@ -90,6 +90,14 @@ pub struct Limits {
     #[arg(long, value_name = "N", value_parser = count())]
     #[arg(default_value_t = per_second(defaults().hub_bytes))]
     hub_bytes_per_second: usize,
+    /// The most WebSockets and WebTransport sessions in total
+    #[arg(long, value_name = "N", value_parser = count())]
+    #[arg(default_value_t = defaults().max_gateway_connections)]
+    max_gateway_connections: usize,
+    /// The most of those per caller
+    #[arg(long, value_name = "N", value_parser = count())]
+    #[arg(default_value_t = defaults().gateway_connections_per_caller)]
+    gateway_connections_per_caller: usize,
 }
 
 fn defaults() -> Settings {
@@ -154,6 +162,8 @@ impl Limits {
             max_data_size: self.max_data_size,
             history_size: self.history_size,
             hub_bytes: each_second(defaults.hub_bytes, self.hub_bytes_per_second),
+            max_gateway_connections: self.max_gateway_connections,
+            gateway_connections_per_caller: self.gateway_connections_per_caller,
             ..defaults
         }
     }
