@@ -127,19 +127,20 @@ static void meet(const char *way, const char *word) {
     }
 }
 
-/* A letter for each seat: ours, direct, relayed or forwarded. Then the kind of our NAT. */
+/* A letter for each seat: ours, by a WebSocket, direct, relayed or forwarded. Then the kind of our NAT. */
 static void report(void) {
+    FramelockStats ours;
+    EXPECT_OK(framelock_get_stats(session, &ours, sizeof ours));
     printf("paths ");
     for (uint32_t seat = 0; seat < players; seat++) {
         FramelockPlayerStats stats;
         EXPECT_OK(framelock_get_player_stats(session, seat, &stats, sizeof stats));
         if (stats.local) putchar('-');
+        else if ((is_listed ? ours.path : stats.path) == FRAMELOCK_PATH_WEB_SOCKET) putchar('w');
         else if (stats.forwarded) putchar('f');
         else putchar(stats.relayed ? 'r' : 'd');
     }
-    FramelockStats stats;
-    EXPECT_OK(framelock_get_stats(session, &stats, sizeof stats));
-    printf(" %" PRIu32 "\n", stats.nat);
+    printf(" %" PRIu32 "\n", ours.nat);
 }
 
 /* Unbuffered, so that poll() sees every line that is still to be read. */
@@ -194,6 +195,7 @@ int main(int count, char **arguments) {
     config.discoverable = strcmp(arguments[1], "host-lan") == 0;
     config.share_addresses = strcmp(arguments[1], "join-room-hidden") != 0;
     config.game_id = strcmp(arguments[1], "join-room-other-game") == 0 ? "other" : "home";
+    config.use_gateway = strcmp(arguments[1], "join-room-udp-only") != 0;
     config.max_spectators = 1;
     config.allow_rejoin = strstr(arguments[1], "-again") != NULL;
     if (config.allow_rejoin) config.bind_address = ":7000";

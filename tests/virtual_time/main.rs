@@ -12,6 +12,7 @@ mod desyncs;
 mod drop_outs;
 mod faults;
 mod forwarders;
+mod gateways;
 mod held_input;
 mod helpers;
 mod homes;

@@ -55,6 +55,21 @@ fn errors(world: &Match, code: u16) -> usize {
 }
 
 #[test]
+fn a_room_moves_to_the_servers_own_relay_for_a_player_without_udp() {
+    let (mut world, config, _) = world_with_relay(3, 900);
+    let code = open_room(&mut world, &config, Symmetric);
+    join_room(&mut world, &config, Symmetric, &code);
+    world.run_for(secs(4));
+    assert_eq!(world.internet.relays[0].allocations(), 2);
+    join_room(&mut world, &config, HomeNetwork { blocks_udp: true, ..Cone.into() }, &code);
+    assert!(world.run_until(secs(3), all_are_in), "{}", world.event_log());
+    let mut world = world.started();
+    world.run_for(secs(30));
+    assert_plays_on(&mut world);
+    assert_eq!(world.internet.relays[0].allocations(), 0);
+}
+
+#[test]
 fn a_match_outlasts_its_first_credentials() {
     let (mut world, mut config, relay) = world_with_relay(2, 900);
     config.tick_rate = TickRate::hz(2);

@@ -22,9 +22,12 @@ pub struct Credentials {
     /// Selects the outside relay, so a room keeps the same one across a restart.
     code: Code,
     name: [u8; 8],
+    /// For our own relay.
     pub username: String,
     pub password: String,
-    /// When to make new ones from a shared secret.
+    /// The user name and the password for an outside relay, from a shared secret.
+    outside: (String, String),
+    /// When to make new ones of those.
     renew_at: Duration,
 }
 
@@ -45,12 +48,12 @@ impl CredentialStore {
         }
     }
 
-    pub fn uses_own_relay(&self) -> bool {
-        self.outside.is_none()
+    pub fn has_outside_relays(&self) -> bool {
+        self.outside.is_some()
     }
 
     pub fn replace_outside_relays(&mut self, relays: OutsideRelays) {
-        assert!(!self.uses_own_relay() && !relays.servers.is_empty(), "one replaces another");
+        assert!(self.outside.is_some() && !relays.servers.is_empty(), "one replaces another");
         self.outside = Some(relays);
     }
 
@@ -58,7 +61,6 @@ impl CredentialStore {
         self.held.get(&id).map(|issued| issued.room)
     }
 
-    /// The user name and the password are those for our own relay.
     pub fn issue(
         &mut self,
         now: Duration,
@@ -69,7 +71,15 @@ impl CredentialStore {
         let name = self.random.bytes(now);
         let username = HEXLOWER.encode(&name);
         let password = HEXLOWER.encode(&self.random.bytes::<16>(now));
-        let issued = Credentials { room, code, name, username, password, renew_at: now };
+        let issued = Credentials {
+            room,
+            code,
+            name,
+            username,
+            password,
+            outside: Default::default(),
+            renew_at: now,
+        };
         self.held.entry(id).insert_entry(issued).into_mut()
     }
 
@@ -81,31 +91,41 @@ impl CredentialStore {
         self.held.insert(id, issued);
     }
 
-    pub fn grant(&mut self, now: Duration, id: ConnectionId, cookie: Cookie) -> Grant<'_> {
+    /// `needs_own_relay` overrides the outside relays.
+    pub fn grant(
+        &mut self,
+        now: Duration,
+        id: ConnectionId,
+        cookie: Cookie,
+        needs_own_relay: bool,
+    ) -> Grant<'_> {
         let held = self.held.get_mut(&id).expect("a member has credentials");
         let mut grant = Grant { cookie, second_port: self.second_port, ..Grant::default() };
-        if let Some(OutsideRelays { servers, access }) = &self.outside {
-            let choice = u16::from_le_bytes([held.code.0[3], held.code.0[4]]);
-            grant.relay = servers[usize::from(choice) % servers.len()];
-            match access {
-                RelayAccess::Issued { username, password } => {
-                    return Grant { username, password, ..grant };
+        let Some(OutsideRelays { servers, access }) =
+            self.outside.as_ref().filter(|_| !needs_own_relay)
+        else {
+            return Grant { username: &held.username, password: &held.password, ..grant };
+        };
+        let choice = u16::from_le_bytes([held.code.0[3], held.code.0[4]]);
+        grant.relay = servers[usize::from(choice) % servers.len()];
+        match access {
+            RelayAccess::Issued { username, password } => Grant { username, password, ..grant },
+            RelayAccess::SharedSecret(secret) => {
+                if now >= held.renew_at {
+                    held.renew(now, secret);
                 }
-                RelayAccess::SharedSecret(secret) if now >= held.renew_at => {
-                    held.renew(now, secret)
-                }
-                RelayAccess::SharedSecret(_) => {}
+                Grant { username: &held.outside.0, password: &held.outside.1, ..grant }
             }
         }
-        Grant { username: &held.username, password: &held.password, ..grant }
     }
 }
 
 impl Credentials {
     fn renew(&mut self, now: Duration, secret: &[u8]) {
         let expiry = (now + OUTSIDE_LIFETIME).as_secs();
-        self.username = format!("{expiry}:{}", HEXLOWER.encode(&self.name));
-        self.password = shared_secret_password(secret, &self.username);
+        let username = format!("{expiry}:{}", HEXLOWER.encode(&self.name));
+        let password = shared_secret_password(secret, &username);
+        self.outside = (username, password);
         self.renew_at = now + OUTSIDE_LIFETIME / 2;
     }
 }

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::net::SocketAddr;
 
+use framelock::internals::gateway::{Carrier, real_ip};
 use framelock::internals::room::RoomRefusal;
 
 use crate::hubs::FrameCounts;
@@ -110,20 +111,39 @@ pub enum Event {
     HubFailed { room: u64 },
 }
 
+/// A client's address as an operator knows it, such as `192.0.2.1:7000` or `192.0.2.1/websocket`.
+struct Client(SocketAddr);
+
+impl fmt::Display for Client {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match Carrier::of(self.0) {
+            None => self.0.fmt(out),
+            Some(Carrier::WebSocket) => write!(out, "{}/websocket", real_ip(self.0)),
+            Some(Carrier::WebTransport) => write!(out, "{}/webtransport", real_ip(self.0)),
+        }
+    }
+}
+
 impl fmt::Display for Event {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::RoomOpened { room, by } => write!(out, "opened room={room} by={by}"),
-            Self::Entered { room, by } => write!(out, "entered room={room} by={by}"),
-            Self::Left { room, by } => write!(out, "left room={room} by={by}"),
-            Self::FellSilent { room, by } => write!(out, "fell-silent room={room} by={by}"),
+            Self::RoomOpened { room, by } => write!(out, "opened room={room} by={}", Client(by)),
+            Self::Entered { room, by } => write!(out, "entered room={room} by={}", Client(by)),
+            Self::Left { room, by } => write!(out, "left room={room} by={}", Client(by)),
+            Self::FellSilent { room, by } => {
+                write!(out, "fell-silent room={room} by={}", Client(by))
+            }
             Self::RoomEmptied { room } => write!(out, "emptied room={room}"),
-            Self::Allocated { room, by } => write!(out, "allocated room={room} by={by}"),
-            Self::PeerForbidden { room, by } => write!(out, "peer-forbidden room={room} by={by}"),
-            Self::LoginRefused { why, by } => write!(out, "login-refused why={why:?} by={by}"),
+            Self::Allocated { room, by } => write!(out, "allocated room={room} by={}", Client(by)),
+            Self::PeerForbidden { room, by } => {
+                write!(out, "peer-forbidden room={room} by={}", Client(by))
+            }
+            Self::LoginRefused { why, by } => {
+                write!(out, "login-refused why={why:?} by={}", Client(by))
+            }
             Self::HubFailed { room } => write!(out, "hub-failed room={room}"),
             Self::Limited { limit, by } => {
-                write!(out, "limited limit={} by={by}", Limit::ALL[limit as usize].1)
+                write!(out, "limited limit={} by={}", Limit::ALL[limit as usize].1, Client(by))
             }
         }
     }

@@ -6,7 +6,16 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use crate::{Link, Uplink};
+use framelock::internals::gateway::Carrier;
+
+use crate::internet::SERVER;
+use crate::{Link, Uplink, ms};
+
+/// When TCP sends a lost segment again, each time counted from the first try. The last is about as late as a
+/// game waits before it connects again.
+const TCP_TRIES: [Duration; 5] = [ms(0), ms(200), ms(600), ms(1400), ms(3000)];
+/// TCP's handshake and the upgrade to a WebSocket each take a round trip.
+const TRIPS_TO_CONNECT: u32 = 4;
 
 /// A datagram, with the indexes of the games at its two ends.
 #[derive(Clone, Debug)]
@@ -26,12 +35,19 @@ impl Datagram {
     pub fn new(from: usize, to: usize, bytes: Vec<u8>) -> Self {
         Self { from, to, bytes, addresses: None }
     }
+
+    /// Whether a WebSocket carries it.
+    pub fn is_on_a_stream(&self) -> bool {
+        self.addresses.is_some_and(|(from, _)| Carrier::of(from) == Some(Carrier::WebSocket))
+    }
 }
 
 #[derive(Default)]
 struct Path {
     link: Option<Link>,
     last_arrival: Duration,
+    /// Likewise on the WebSocket between the two, once there is one.
+    last_on_stream: Option<Duration>,
 }
 
 /// Every pair of games is joined by a link in each direction.
@@ -103,7 +119,24 @@ impl Network {
         };
         let path = self.paths.entry((datagram.from, datagram.to)).or_default();
         let link = path.link.as_ref().unwrap_or(&self.default_link);
-        if link.size_limit.is_some_and(|limit| datagram.bytes.len() > limit) {
+        if datagram.is_on_a_stream() {
+            let mut tries = TCP_TRIES.iter().map(|wait| now + *wait);
+            let Some(arrival) = tries.find_map(|at| Some(at + link.transit(at, &mut self.rng)?))
+            else {
+                return;
+            };
+            let connecting = if datagram.from < SERVER {
+                TRIPS_TO_CONNECT * link.one_way
+            } else {
+                Duration::ZERO
+            };
+            let arrival =
+                path.last_on_stream.map_or(arrival + connecting, |last| last.max(arrival));
+            path.last_on_stream = Some(arrival);
+            self.count += 1;
+            self.in_flight.insert((arrival, self.count), datagram);
+            return;
+        } else if link.size_limit.is_some_and(|limit| datagram.bytes.len() > limit) {
             return;
         }
         let copy = (self.rng.f64() < link.duplication).then(|| datagram.clone());

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use framelock::internals::VirtualSocket;
+use framelock::internals::gateway::Carrier;
+use framelock::internals::{SocketId, VirtualSocket};
 use framelock::{
     Clock, Config, DelayMode, Error, MAX_DATAGRAM_SIZE, Pacing, Player, Topology, Transport,
 };
@@ -269,7 +270,16 @@ impl Match {
         let socket = VirtualSocket(&self.games[from].session);
         loop {
             while let Some((id, to, bytes)) = socket.take() {
-                let leaving = self.internet.send(self.now, (from, id), to, bytes);
+                let leaving = if Carrier::of(to).is_none() {
+                    self.internet.send(self.now, (from, id), to, bytes)
+                } else {
+                    let sender = (from, &*self.games[from].config.server_address);
+                    Ok(Vec::from_iter(
+                        self.internet
+                            .send_to_gateway(self.now, sender, to, bytes)
+                            .filter(|_| id == SocketId::MAIN),
+                    ))
+                };
                 socket.report(to, leaving.as_ref().err().copied());
                 for datagram in leaving.into_iter().flatten() {
                     self.network.send(self.now, datagram);

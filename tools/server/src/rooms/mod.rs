@@ -88,6 +88,11 @@ impl Rooms {
         self.by_member.get(&member).copied()
     }
 
+    /// Returns whether that is new.
+    pub fn require_own_relay(&mut self, room: RoomId) -> bool {
+        !std::mem::replace(&mut self.get_mut(room).needs_own_relay, true)
+    }
+
     pub fn get(&self, room: RoomId) -> &Room {
         &self.rooms[&room].0
     }

@@ -65,6 +65,8 @@ pub struct Room {
     /// Without a host the room is closed to everyone but its members and rejoining players.
     host: Option<Member>,
     pub hub: Option<HubRoom>,
+    /// Whether a member has ever come by the gateway, which leads to no outside relay.
+    pub needs_own_relay: bool,
     /// Whether it has ever been listed.
     is_public: bool,
     advertisement: Vec<u8>,
@@ -82,6 +84,7 @@ impl Room {
             spectator_secret: request.spectator_secret,
             host: None,
             hub: None,
+            needs_own_relay: false,
             is_public: request.listing.is_some(),
             advertisement: request.advertisement.into(),
             guests: Vec::new(),

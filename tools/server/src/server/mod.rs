@@ -62,8 +62,8 @@ pub struct Server {
     connections: Connections,
     rooms: Rooms,
     credentials: CredentialStore,
-    /// `None` while outside relays are used.
-    relay: Option<Relay>,
+    /// With outside relays, only the rooms that need it are given its credentials.
+    relay: Relay,
     /// `None` unless callers have to log in.
     logins: Option<LoginChecker>,
     hub_limits: HubLimits,
@@ -82,15 +82,15 @@ impl Server {
     /// Any 32 random bytes are a private key. `seed` must be secret too, and new for each run.
     pub fn new(settings: Settings, private_key: [u8; 32], seed: [u8; 32]) -> Self {
         let public_key = channel::public_key(&private_key);
-        let credentials = CredentialStore::new(&settings, &seed);
+
         Self {
             public_key,
             cookies: Cookies::new(&private_key),
             origins: KeyedHash::new(&private_key, "origins"),
             connections: Connections::new(&settings, private_key, &seed),
             rooms: Rooms::new(&settings, &private_key, public_key),
-            relay: credentials.uses_own_relay().then(|| Relay::new(&settings, &seed)),
-            credentials,
+            relay: Relay::new(&settings, &seed),
+            credentials: CredentialStore::new(&settings, &seed),
             logins: settings.login_secret.as_ref().map(LoginChecker::new),
             hub_limits: HubLimits::new(&settings),
             hub_routes: HubRoutes::new(&settings),
@@ -142,7 +142,7 @@ impl Server {
             }
             return None;
         }
-        let relay = self.relay.as_mut().filter(|_| port == Port::Main);
+        let relay = (port == Port::Main).then_some(&mut self.relay);
         match (binding::parse(datagram), relay) {
             (Some(message), _) if message.has_method(BINDING) => {
                 self.handle_binding(now, from, &message, send);
@@ -196,9 +196,7 @@ impl Server {
         for (limit, opener) in self.hub_limits.take_refusals() {
             self.telemetry.record_limit(limit, opener);
         }
-        if let Some(relay) = &mut self.relay {
-            relay.run_timers(now);
-        }
+        self.relay.run_timers(now);
         self.guesses.run_timers(now);
         for limiter in [&mut self.signals, &mut self.stun_answers, &mut self.pages] {
             limiter.run_timers(now);
@@ -223,7 +221,7 @@ impl Server {
             hubs: self.hub_limits.usage(),
             members: self.rooms.members(),
             connections: self.connections.len(),
-            allocations: self.relay.as_ref().map_or(0, Relay::allocations),
+            allocations: self.relay.allocations(),
         }
     }
 

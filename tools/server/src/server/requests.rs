@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use framelock::internals::gateway::Carrier;
 use framelock::internals::room::{
     Code, Grant, HostRequest, ListQuery, Page, RoomRefusal, RoomReply, RoomRequest, Secret,
 };
@@ -323,15 +324,13 @@ impl Server {
         self.revoke_credentials(now, id);
         if self.rooms.get(room).hub.is_none() {
             let issued = self.credentials.issue(now, id, room, self.rooms.get(room).code);
-            if let Some(relay) = &mut self.relay {
-                relay.add_member(now, room, &issued.username, &issued.password);
-            }
+            self.relay.add_member(now, room, &issued.username, &issued.password);
         }
     }
 
     pub(super) fn revoke_credentials(&mut self, now: Duration, id: ConnectionId) {
-        if let (Some(issued), Some(relay)) = (self.credentials.revoke(id), &mut self.relay) {
-            relay.remove_member(now, &issued.username);
+        if let Some(issued) = self.credentials.revoke(id) {
+            self.relay.remove_member(now, &issued.username);
         }
     }
 
@@ -342,6 +341,16 @@ impl Server {
         send: &mut impl FnMut(SocketAddr, &[u8]),
     ) {
         let room = self.rooms.room_of(id).expect("only members get this reply");
+        let is_on_the_gateway = Carrier::of(self.connections.get(id).address()).is_some();
+        if is_on_the_gateway
+            && self.credentials.has_outside_relays()
+            && self.rooms.require_own_relay(room)
+        {
+            // The others would learn of the change only with their next keepalive.
+            for member in Vec::from_iter(self.rooms.get(room).members().filter(|it| *it != id)) {
+                self.reply_to_member(now, member, send);
+            }
+        }
         let connection = self.connections.get(id);
         let address = connection.address();
         let cookie = self.cookies.make(now, address, Standing::RecentMember);
@@ -350,10 +359,8 @@ impl Server {
             self.hub_routes.add(id, address, HubTarget { room, user_id });
             Grant { cookie, ..Grant::default() }
         } else {
-            if let Some(relay) = &mut self.relay {
-                relay.expect_member_at(now, address);
-            }
-            self.credentials.grant(now, id, cookie)
+            self.relay.expect_member_at(now, address);
+            self.credentials.grant(now, id, cookie, self.rooms.get(room).needs_own_relay)
         };
         connection.send_reply(id, &self.rooms.get(room).reply_to(id, grant), send);
     }

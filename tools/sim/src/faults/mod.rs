@@ -206,6 +206,9 @@ impl Simulation {
         let outlives_host =
             simulation.shared.share_addresses && simulation.shared.quorum == Quorum::Majority;
         simulation.survivors = match hub {
+            _ if simulation.signalling.as_ref().is_some_and(|it| it.may_lack_udp) => {
+                Survivors::None
+            }
             Some(HubKind::OnServer) => Survivors::draw_with_server(&mut simulation.rng, peers),
             Some(_) => Survivors::draw_with_hub(&mut simulation.rng, peers),
             None => Survivors::draw(&mut simulation.rng, peers, seats, outlives_host),
@@ -297,18 +300,20 @@ impl Simulation {
         &self.world.games.last().expect("one has just been added").session
     }
 
-    /// The game's router gets another address, or the server crashes or starts again.
+    /// The game's router gets another address, or starts or stops blocking UDP, or the server crashes or starts again.
     fn inject_internet_fault(&mut self, index: usize) {
         // A server that restarts forgets what it has done.
         self.check_server();
+        let has_gateway = self.signalling.as_ref().is_some_and(Signalling::has_room);
         let internet = &mut self.world.internet;
         let Some(home) = internet.home_of(index) else { return };
         let is_exposed = self.survivors.games().all(|game| internet.home_of(game) != Some(home));
         match self.rng.u8(..4) {
             0 if self.survivors.games().is_empty() => internet.servers[0].crash(),
             1 if self.survivors.games().is_empty() => internet.servers[0].start(),
-            _ if is_exposed && !self.survivors.excludes_host() => internet.rebind(home),
-            _ => {}
+            _ if !is_exposed || self.survivors.excludes_host() => {}
+            2 if has_gateway => internet.block_udp(home, !internet.blocks_udp(home)),
+            _ => internet.rebind(home),
         }
     }
 

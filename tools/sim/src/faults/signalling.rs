@@ -17,6 +17,9 @@ enum JoinMethod {
 
 pub(super) struct Signalling {
     method: JoinMethod,
+    /// Whether some games start with no UDP. Under heavy loss TCP stalls for longer than the timeout, so
+    /// nobody is then promised to survive.
+    pub may_lack_udp: bool,
     /// The latest host's index.
     host: usize,
     /// The games that have asked for quick play. Each may have opened a room of its own.
@@ -29,26 +32,41 @@ impl Signalling {
     pub fn new(rng: &mut Rng, world: &mut Match, shared: &mut Config) -> Self {
         shared.transport = framelock::Transport::Udp;
         shared.server_address = world.internet.add_server();
-        let by_invites = rng.u8(..3) == 0 && shared.topology != Topology::Server;
+        let twelfth = rng.u8(..12);
+        let by_invites = twelfth < 4 && shared.topology != Topology::Server;
         if !by_invites && rng.bool() {
             shared.list_room = true;
             shared.game_id = "faults".into();
         }
         let method = if by_invites { JoinMethod::Invites } else { JoinMethod::Room };
-        Self { method, host: 0, quick_players: Vec::new(), watched: BTreeMap::new() }
+        Self {
+            method,
+            may_lack_udp: twelfth >= 9,
+            host: 0,
+            quick_players: Vec::new(),
+            watched: BTreeMap::new(),
+        }
     }
 
     pub fn has_room(&self) -> bool {
         self.method == JoinMethod::Room
     }
 
-    /// Puts the next game in a new home, or occasionally in another game's.
+    /// Puts the next game in a new home, or occasionally in another game's. Some homes block UDP, and some
+    /// games run in a browser.
     pub fn place_next_game(&self, rng: &mut Rng, world: &mut Match) {
         let game = world.games.len();
         // Without a relay, only some routers let each other through.
         let kinds = if self.method == JoinMethod::Room { &Nat::ALL[..] } else { &Nat::ALL[..4] };
-        let network =
-            HomeNetwork { ipv6: rng.u8(..4) == 0, ..kinds[rng.usize(..kinds.len())].into() };
+        let sixteenth = rng.u8(..16);
+        let network = HomeNetwork {
+            ipv4: Some(kinds[rng.usize(..kinds.len())]),
+            ipv6: sixteenth < 4,
+            blocks_udp: self.may_lack_udp && (6..12).contains(&sixteenth),
+        };
+        if self.may_lack_udp && sixteenth >= 10 {
+            world.internet.browsers.insert(game);
+        }
         let shared = world.internet.home_of(rng.usize(..=game)).filter(|_| rng.u8(..6) == 0);
         let home = shared.unwrap_or_else(|| world.internet.add_home(network));
         world.internet.move_to(game, home);

@@ -15,7 +15,7 @@ pub struct HomeNetwork {
     pub ipv4: Option<Nat>,
     /// Whether it has IPv6, behind a firewall that lets in only replies.
     pub ipv6: bool,
-    /// Whether UDP vanishes on its way out.
+    /// Whether its firewall drops UDP.
     pub blocks_udp: bool,
 }
 
@@ -60,6 +60,15 @@ impl Home {
         let ipv6 = Ipv6Addr::new(0x2001, 0xdb8, self.number.into(), 0, 0, 0, 0, machine.into());
         let ips = [ipv4.map(IpAddr::from), self.network.ipv6.then_some(ipv6.into())];
         ips.into_iter().flatten().map(|ip| (ip, PORT).into())
+    }
+
+    /// The address that a server sees a machine's TCP connections come from.
+    pub fn public_ip(&self, inside: IpAddr) -> IpAddr {
+        if inside.is_ipv4() && !self.ipv4.is_empty() {
+            [203, 0, self.number, 1].into()
+        } else {
+            inside
+        }
     }
 
     pub fn send(&mut self, now: Duration, inside: SocketAddr, remote: SocketAddr) -> SocketAddr {

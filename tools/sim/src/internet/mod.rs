@@ -1,16 +1,19 @@
 //! Addresses for sessions that use UDP: homes behind routers, and the servers of `framelock serve`.
 //! It says who gets a datagram. How long that takes is still up to the [`Network`](crate::Network).
 
+mod gateway;
 mod home;
 mod outside_relay;
 mod router;
 mod server_host;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
-use framelock::internals::{SocketId, SystemAnswer, SystemRequest};
+use framelock::internals::gateway::{Carrier, server_at};
+use framelock::internals::{LookupTarget, SocketId, SystemAnswer, SystemRequest};
+use gateway::Gateways;
 pub use home::HomeNetwork;
 use home::{Home, PORT};
 pub use outside_relay::OutsideRelay;
@@ -42,6 +45,9 @@ pub struct Internet {
     pub servers: Vec<ServerHost>,
     /// The outside relays, in the order added.
     pub relays: Vec<OutsideRelay>,
+    /// The games that run in a browser, which reach nothing but the servers' gateways.
+    pub browsers: BTreeSet<usize>,
+    gateways: Gateways,
     homes: Vec<Home>,
     /// By the game's index.
     locations: BTreeMap<usize, Location>,
@@ -85,6 +91,16 @@ impl Internet {
         self.homes[home] = self.create_network(self.homes[home].network);
     }
 
+    /// Whether the home's firewall drops UDP.
+    pub fn blocks_udp(&self, home: usize) -> bool {
+        self.homes[home].network.blocks_udp
+    }
+
+    /// The home's firewall starts or stops dropping UDP, both ways.
+    pub fn block_udp(&mut self, home: usize, is_blocked: bool) {
+        self.homes[home].network.blocks_udp = is_blocked;
+    }
+
     /// The game's machine is on this home's network from now on.
     pub fn move_to(&mut self, game: usize, home: usize) {
         let neighbours = self.locations.values().filter(|location| location.home == home);
@@ -105,7 +121,18 @@ impl Internet {
 
     /// What the game's operating system answers.
     pub(crate) fn answer(&self, game: usize, request: SystemRequest) -> Option<SystemAnswer> {
+        let is_browser = self.browsers.contains(&game);
         Some(match request {
+            SystemRequest::LocalAddresses if is_browser => SystemAnswer::LocalAddresses(Vec::new()),
+            SystemRequest::Lookup(asker, _) if is_browser => {
+                let found = match asker {
+                    LookupTarget::Server(index) => {
+                        vec![Carrier::WebTransport.server_address(index)]
+                    }
+                    _ => Vec::new(),
+                };
+                SystemAnswer::Addresses(asker, found)
+            }
             SystemRequest::LocalAddresses => {
                 SystemAnswer::LocalAddresses(self.addresses_of(game).collect())
             }
@@ -130,6 +157,27 @@ impl Internet {
         })
     }
 
+    /// What leaves for the gateway `to`, which is that of one of the servers in `server_address`.
+    pub(crate) fn send_to_gateway(
+        &mut self,
+        now: Duration,
+        (game, server_address): (usize, &str),
+        to: SocketAddr,
+        bytes: Vec<u8>,
+    ) -> Option<Datagram> {
+        let (carrier, index) = server_at(to)?;
+        let name = server_address.split(',').nth(index)?.trim();
+        let server = self.servers.iter().position(|it| name.starts_with(&it.name()))?;
+        let inside = self.addresses_of(game).next()?;
+        let home = &self.homes[self.locations[&game].home];
+        if carrier == Carrier::WebTransport && home.network.blocks_udp {
+            return None;
+        }
+        let client = self.gateways.connect(now, game, home.public_ip(inside.ip()), to)?;
+        let addresses = Some((client, self.servers[server].addresses()[0]));
+        Some(Datagram { from: game, to: SERVER + server, bytes, addresses })
+    }
+
     /// The datagrams that leave for other machines, or the error that the sender's system gives.
     pub(crate) fn send(
         &mut self,
@@ -138,6 +186,9 @@ impl Internet {
         to: SocketAddr,
         bytes: Vec<u8>,
     ) -> Result<Vec<Datagram>, i32> {
+        if self.browsers.contains(&game) {
+            return Ok(Vec::new());
+        }
         let home = self.locations[&game].home;
         let mut inside =
             self.addresses_of(game).find(|it| it.is_ipv4() == to.is_ipv4()).ok_or(UNREACHABLE)?;
@@ -174,7 +225,11 @@ impl Internet {
         (from, to): (SocketAddr, SocketAddr),
     ) -> Option<SocketId> {
         let home = self.home_of(datagram.to)?;
-        if self.home_of(datagram.from) == Some(home) {
+        if self.home_of(datagram.from) == Some(home) || datagram.is_on_a_stream() {
+            return Some(SocketId::MAIN);
+        } else if self.homes[home].network.blocks_udp {
+            return None;
+        } else if Carrier::of(from).is_some() {
             return Some(SocketId::MAIN);
         }
         self.socket_at(datagram.to, self.homes[home].receive(now, from, to)?)
@@ -219,6 +274,14 @@ impl Internet {
         answers: Vec<((SocketAddr, SocketAddr), Vec<u8>)>,
     ) -> Vec<Datagram> {
         let route = |((from, to), bytes)| {
+            if let Some((game, gateway)) = self.gateways.client_at(to) {
+                return Some(Datagram {
+                    from: machine,
+                    to: game,
+                    bytes,
+                    addresses: Some((gateway, to)),
+                });
+            }
             Some(Datagram {
                 from: machine,
                 to: self.receiver_at(to)?,

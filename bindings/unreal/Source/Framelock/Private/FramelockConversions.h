@@ -88,6 +88,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	Player.bInterrupted = Stats.interrupted != 0;
 	Player.bForwarded = Stats.forwarded != 0;
 	Player.bRelayed = Stats.relayed != 0;
+	Player.bOverWebSocket = Stats.path == FRAMELOCK_PATH_WEB_SOCKET;
 	Player.RoundTripMs = ToMs(Stats.round_trip_us);
 	Player.LossPercent = Stats.loss_percent;
 	Player.StandIns = static_cast<int64>(Stats.stand_ins);

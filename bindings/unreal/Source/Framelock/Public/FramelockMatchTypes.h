@@ -48,6 +48,10 @@ struct FRAMELOCK_API FFramelockPlayer
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bRelayed = false;
 
+	/** Whether this machine sends to this player by a WebSocket, since UDP does not get through. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bOverWebSocket = false;
+
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float RoundTripMs = 0;
 

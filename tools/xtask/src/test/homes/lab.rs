@@ -116,6 +116,8 @@ impl Lab {
         }
         if kind == NatKind::DualStack {
             self.route_ipv6(home)?;
+        } else if kind == NatKind::Blocked {
+            self.block_udp(home, true)?;
         }
         Ok(home)
     }
@@ -142,6 +144,14 @@ impl Lab {
     pub fn rebind(&self, home: Home) -> Result<()> {
         self.run(&home.router(), "ip -4 address flush dev wan")?;
         self.run(&home.router(), &format!("ip address add 198.51.100.{}/24 dev wan", 110 + home.0))
+    }
+
+    /// The home's router starts or stops dropping all UDP.
+    pub fn block_udp(&self, home: Home, is_blocked: bool) -> Result<()> {
+        let chain =
+            "chain through { type filter hook forward priority -1; meta l4proto udp drop; }";
+        let add = format!("nft 'table inet block {{\n{chain}\n}}'");
+        self.run(&home.router(), if is_blocked { &add } else { "nft delete table inet block" })
     }
 
     /// From now on, counts the datagrams that a machine sends to anywhere but the server.
@@ -237,7 +247,7 @@ impl Lab {
         } else {
             ""
         };
-        let block = if kind == NatKind::Blocked { "meta l4proto udp drop;" } else { "" };
+
         // A datagram that came too early would otherwise take the port that it was meant for.
         let drop_unsolicited = "iifname wan meta l4proto udp ct state new drop;";
         let drop_own = if kind == NatKind::UnfilteredCone { "" } else { drop_unsolicited };
@@ -251,7 +261,7 @@ impl Lab {
                  }}'
                  nft 'table inet wall {{
                      chain in {{ type filter hook input priority 0; {drop_own} }}
-                     chain through {{ type filter hook forward priority 0; {block} {drop_unsolicited} }}
+                     chain through {{ type filter hook forward priority 0; {drop_unsolicited} }}
                  }}'"
             ),
         )

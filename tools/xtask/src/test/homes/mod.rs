@@ -5,13 +5,14 @@ mod lab;
 mod outside_relays;
 mod privacy;
 mod public_play;
+mod without_udp;
 
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use lab::NatKind::{self, Blocked, Cone, Double, DualStack, Open, Symmetric, UnfilteredCone};
+use lab::NatKind::{self, Cone, Double, DualStack, Open, Symmetric, UnfilteredCone};
 use lab::{Home, Lab, SERVER, SERVER_ALIAS, SERVER_IPV6};
 use outside_relays::{NEXT_LOGIN, OutsideRelayTests};
 use xshell::Shell;
@@ -34,7 +35,6 @@ const MAX_PATH_CHECKS: usize = 10;
 const WRONG_CODE: u32 = 16;
 const NO_SERVER: u32 = 18;
 const WRONG_SERVER_KEY: u32 = 19;
-const UDP_BLOCKED: u32 = 20;
 
 /// A match by a room: its players' homes, and for each what `tests/c/home.c` must report.
 type RoomCase = (&'static [NatKind], &'static [&'static str]);
@@ -197,10 +197,10 @@ pub fn test(sh: &Shell) -> Result<()> {
     sh.write_file(dir.path().join("secret"), format!("\u{feff}{SECRET}\r\n"))?;
 
     let mut test_homes = RelayTestHomes::build(&mut lab)?;
-    let [dual, other_dual, blocked, lan] =
-        [DualStack, DualStack, Blocked, Cone].map(|kind| lab.add_home(kind));
+    let without_udp = without_udp::HomesWithoutUdp::build(&mut lab)?;
+    let [dual, other_dual, lan] = [DualStack, DualStack, Cone].map(|kind| lab.add_home(kind));
     let dual = [dual?, other_dual?];
-    let blocked = blocked?;
+
     let lan = lan?;
     let unfiltered = [lab.add_home(UnfilteredCone)?, lab.add_home(UnfilteredCone)?];
     let cable = lab.add_cable()?;
@@ -235,7 +235,8 @@ pub fn test(sh: &Shell) -> Result<()> {
         server_address: &with_own_relay.address,
         relay_address: "",
     };
-    let mut tests = other_tests(setup, &test_homes, dual, blocked, lan);
+    let mut tests = other_tests(setup, &test_homes, dual, lan);
+    tests.extend(without_udp.tests(setup, &with_coturn.address));
     tests.push(("who learns whose address".into(), Box::new(|| private_homes.test(setup))));
 
     tests.extend(outside_relays.tests(Setup { server_address: &with_coturn.address, ..setup }));
@@ -269,7 +270,7 @@ fn other_tests<'a>(
     setup: Setup<'a>,
     test_homes: &'a RelayTestHomes,
     dual: [Home; 2],
-    blocked: Home,
+
     lan: Home,
 ) -> Vec<TestCase<'a>> {
     let cones = &test_homes.cases[0].1;
@@ -340,7 +341,6 @@ fn other_tests<'a>(
                 ends(&format!("{SERVER}:3478#{}", "7a".repeat(32)), cones[0], WRONG_SERVER_KEY)
             }),
         ),
-        test("blocked UDP", Box::new(move || ends(setup.server_address, blocked, UDP_BLOCKED))),
         test("coturn's STUN client", Box::new(move || ask_stun(setup.lab, cones[0]))),
         test(
             "coturn's TURN client, which is in no room",
