@@ -2,8 +2,11 @@
 //! stay as it is.
 
 pub use crate::common::hash::split_mix;
-pub use crate::driver::udp::batch::{ReceiveBatch, SendBatch};
-pub use crate::driver::udp::socket::{ReceivedDatagram, Socket};
+#[cfg(not(target_os = "emscripten"))]
+pub use crate::driver::platform::udp::{
+    batch::{ReceiveBatch, SendBatch},
+    socket::{ReceivedDatagram, Socket},
+};
 pub use crate::driver::virtual_socket::VirtualSocket;
 pub use crate::format::wire::packet::{PeerDatagram, classify};
 pub use crate::format::wire::{Malformed, SocketId, gateway, room};

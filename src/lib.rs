@@ -35,6 +35,8 @@
 //! # Ok::<(), framelock::Error>(())
 //! ```
 
+#![cfg_attr(target_os = "emscripten", allow(dead_code, reason = "some of it serves only sockets"))]
+
 mod api;
 mod common;
 mod driver;

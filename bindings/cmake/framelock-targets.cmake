@@ -1,6 +1,7 @@
-# Defines framelock::framelock and framelock::static, each if its library is given.
+# Defines framelock::framelock and framelock::static, each if its library is given. A browser has no shared
+# libraries, so there both are the static one, with its JavaScript.
 function(framelock_define_targets)
-  cmake_parse_arguments(ARG "GLOBAL" "SHARED;IMPORT;STATIC" "INCLUDE;SYSTEM" ${ARGN})
+  cmake_parse_arguments(ARG "GLOBAL" "SHARED;IMPORT;STATIC;JS_LIBRARY" "INCLUDE;SYSTEM" ${ARGN})
   set(scope "")
   if(ARG_GLOBAL)
     set(scope GLOBAL)
@@ -27,5 +28,13 @@ function(framelock_define_targets)
       IMPORTED_LOCATION "${ARG_STATIC}"
       INTERFACE_INCLUDE_DIRECTORIES "${ARG_INCLUDE}"
       INTERFACE_LINK_LIBRARIES "${ARG_SYSTEM}")
+  endif()
+
+  if(ARG_JS_LIBRARY AND NOT TARGET framelock::framelock)
+    set_target_properties(framelock::static PROPERTIES
+      INTERFACE_LINK_OPTIONS "--js-library=${ARG_JS_LIBRARY}"
+      INTERFACE_LINK_DEPENDS "${ARG_JS_LIBRARY}")
+    add_library(framelock::framelock INTERFACE IMPORTED ${scope})
+    set_property(TARGET framelock::framelock PROPERTY INTERFACE_LINK_LIBRARIES framelock::static)
   endif()
 endfunction()

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use super::Session;
 use super::address::{self, RemoteAddress};
-use super::{Session, resolve, system};
+use super::platform::Network;
 use crate::Player;
 use crate::api::config::Transport;
-use crate::api::error::{Cause, Error};
+use crate::api::error::Error;
 use crate::common::ids::{Seat, Seats};
 use crate::format::wire::Route;
-use crate::session::{ConnectMethod, JoinKind, Seating};
+use crate::session::{ConnectMethod, Core, JoinKind, Seating};
 
 impl Session {
     /// Seats a player on this machine. With every seat local, the session plays offline.
@@ -87,14 +88,17 @@ impl Session {
         if self.shared.transport == Transport::External {
             return Err(Error::state("the transport is external; use the call that takes a route"));
         }
-        let remote = address.map_or(Ok(RemoteAddress::Caller), address::parse_remote)?;
-        let Some(udp) = &self.shared.udp else { return Ok(remote) };
-        let remote = resolve::with_nat64(remote, udp);
-        if matches!(&remote, RemoteAddress::Address(to) if !udp.can_reach(to)) {
-            let why = "the socket is bound to the other IP version; bind to \":port\" for both";
-            return Err(address::unusable(address.unwrap_or_default(), why));
+        let Some(address) = address else { return Ok(RemoteAddress::Caller) };
+        let remote = address::parse_remote(address)?;
+        match &self.shared.network {
+            Some(network) => network.reach(remote, address),
+            None => Ok(remote),
         }
-        Ok(remote)
+    }
+
+    /// Fails where peers can be reached only through a server.
+    pub(super) fn check_direct(&self) -> Result<(), Error> {
+        self.shared.network.as_ref().map_or(Ok(()), Network::check_direct)
     }
 
     fn add_remote(&self, player: Player, remote: RemoteAddress) -> Result<(), Error> {
@@ -124,11 +128,14 @@ impl Session {
     ) -> Result<(), Error> {
         self.shared.update(|inner, now| {
             inner.core.check_connect(join_kind, &rendezvous)?;
+            if goes_direct(&inner.core, &rendezvous) {
+                self.check_direct()?;
+            }
             let mut remotes = inner.remotes.clone();
             remotes.extend(host.map(|host| (host, Seats::one(Seat::HOSTS))));
             for (remote, seats) in &remotes {
                 if let RemoteAddress::Name(host, port) = remote {
-                    self.resolve(host.clone(), *port, *seats)?;
+                    Network::dial_name(Arc::downgrade(&self.shared), host.clone(), *port, *seats)?;
                 }
             }
             inner.core.connect(now, join_kind, rendezvous);
@@ -144,16 +151,16 @@ impl Session {
             Ok(())
         })
     }
+}
 
-    fn resolve(&self, host: String, port: u16, seats: Seats) -> Result<(), Error> {
-        let spawned =
-            system::look_up(host, port, Arc::downgrade(&self.shared), move |core, now, found| {
-                if found.is_empty() {
-                    core.handle_unknown_host(now, seats);
-                } else {
-                    core.dial(now, seats, found.into_iter().map(Route::Udp).collect());
-                }
-            });
-        spawned.map_err(|cause| Error(Cause::System { action: "look up a name", cause }))
+/// Whether there are peers to meet, and no room to meet them in.
+fn goes_direct(core: &Core, rendezvous: &ConnectMethod) -> bool {
+    match rendezvous {
+        ConnectMethod::Address => {
+            core.local_seats().iter().count() < core.config().player_count as usize
+        }
+        ConnectMethod::OpenInvites | ConnectMethod::Invite(..) => true,
+        ConnectMethod::Ticket(ticket) => ticket.code.is_none(),
+        ConnectMethod::OpenRoom | ConnectMethod::Room(_) | ConnectMethod::QuickPlay => false,
     }
 }

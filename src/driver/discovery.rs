@@ -102,14 +102,15 @@ impl Session {
         self.start(Some(JoinKind::Watch), None, self.rendezvous(secret, candidates, code))
     }
 
-    /// An invite to a room leads through that if either side keeps its address from the other.
+    /// An invite to a room leads through that if either side keeps its address from the other, or we have none.
     fn rendezvous(
         &self,
         secret: Secret,
         candidates: CandidateList,
         code: Option<Code>,
     ) -> ConnectMethod {
-        let hides_address = self.shared.with_core(|core, _| !core.config().share_addresses);
+        let hides_address = self.shared.with_core(|core, _| !core.config().share_addresses)
+            || self.check_direct().is_err();
         match code {
             Some(code) if hides_address || !candidates.has_addresses() => ConnectMethod::Room(code),
             _ => ConnectMethod::Invite(secret, candidates),
@@ -125,6 +126,7 @@ impl Session {
             ));
         };
         self.check_udp()?;
+        self.check_direct()?;
         self.shared.update(|inner, now| inner.core.discovery_mut().accept_reply(now, candidates))
     }
 
@@ -163,7 +165,10 @@ impl Session {
                 Some(SearchTarget::Address(address))
             }
             Some(code) => Some(SearchTarget::Room(code::parse(code)?)),
-            None => None,
+            None => {
+                self.check_direct()?;
+                None
+            }
         };
         self.shared.update(|inner, now| {
             if inner.core.state() != State::Created {

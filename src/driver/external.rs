@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::Session;
 use super::inner::{Inner, next_datagram};
 use super::wait::WaitStatus;
+use super::{Session, platform};
 use crate::api::error::{Error, fitting};
 use crate::common::units::{MAX_DATAGRAM_SIZE, Micros, Time};
 use crate::format::wire::Route;
@@ -48,7 +48,7 @@ impl Inner {
 impl Session {
     #[inline]
     pub(super) fn check_external(&self) -> Result<(), Error> {
-        match self.shared.udp {
+        match self.shared.network {
             None => Ok(()),
             Some(_) => Err(Error::state("the transport is UDP; choose the external transport")),
         }
@@ -104,7 +104,8 @@ impl Session {
     /// Sleeps until there is a datagram to take. False if the timeout came first.
     pub fn wait_for_datagram(&self, timeout: Duration) -> Result<bool, Error> {
         self.check_external()?;
-        Ok(self.wait(timeout, |inner, now| {
+        platform::check_wait(timeout)?;
+        Ok(platform::wait(self, timeout, |inner, now| {
             if now >= inner.deadline() {
                 inner.prepare_next(now);
                 // The timers may have ended the session, which a waiting game must hear of.

@@ -1,26 +1,32 @@
 //! What the game's threads and the network thread share, and the lock around it.
 
 use std::sync::Weak;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
 use super::address::RemoteAddress;
 use super::clock::SessionClock;
-use super::system;
-use super::udp::{ReceiveBuffer, Udp};
+use super::platform::Network;
 use crate::api::config::Transport;
 use crate::common::ids::Seats;
-use crate::common::units::Time;
+use crate::common::units::{MAX_WIRE_SIZE, Time};
 use crate::format::wire::Route;
 use crate::net::fake_link::Impairment;
 use crate::session::Core;
+
+/// A finished session has no deadline, but a sleep needs a length.
+pub const MAX_SLEEP: Duration = Duration::from_secs(60);
+
+/// One byte longer than any good datagram, so that a truncated one is seen to be too long.
+pub type ReceiveBuffer = [u8; MAX_WIRE_SIZE + 1];
 
 pub struct Shared {
     pub inner: Mutex<Inner>,
     /// Wakes the threads that are in a blocking wait.
     pub changed: Condvar,
     /// `None` with the external transport.
-    pub udp: Option<Udp>,
+    pub network: Option<Network>,
     pub transport: Transport,
     pub input_size: usize,
 }
@@ -74,32 +80,25 @@ impl Inner {
         if self.pending.is_some() { Time::LONG_AGO } else { self.core.deadline().min(delayed) }
     }
 
-    pub fn receive(&mut self, udp: &Udp) {
+    pub fn receive(&mut self, network: &Network) {
         let Self { core, clock, buffer, .. } = self;
-        let mut handle = |from, datagram: &[u8]| {
-            core.handle_datagram(clock.now(), &Route::Udp(from), datagram, None);
-        };
-        udp.receive(buffer, &mut handle);
-        udp.receive_from_lan(buffer, &mut handle);
-        udp.receive_from_spares(buffer, |route, datagram| {
-            core.handle_datagram(clock.now(), &route, datagram, None);
+        network.receive(buffer, |route, datagram| {
+            core.handle_datagram(clock.now(), route, datagram, None)
         });
     }
 
-    pub fn flush(&mut self, udp: &Udp) {
+    pub fn flush(&mut self, network: &Network) {
         let Self { core, shared, impairment, clock, buffer, .. } = self;
         let now = clock.now();
         loop {
             while let Some((route, size)) = next_datagram(core, impairment, now, buffer) {
+                let error = network.send(&route, &buffer[..size]).err();
                 if let Route::Udp(to) = route {
-                    let error = udp.send(&buffer[..size], to).err();
                     core.handle_sent(now, to, error.and_then(|it| it.raw_os_error()));
-                } else if let Route::Spare(socket, to) = route {
-                    udp.send_from_spare(socket, &buffer[..size], to);
                 }
             }
             let Some(request) = core.poll_system_request() else { break };
-            if let Some(answer) = system::handle_request(request, udp, shared) {
+            if let Some(answer) = network.answer(request, shared) {
                 core.discovery_mut().handle_answer(now, answer);
             }
         }
@@ -121,18 +120,33 @@ impl Shared {
         let mut inner = self.inner.lock();
         let now = inner.clock.now();
         let result = update(&mut inner, now);
-        if let Some(udp) = &self.udp {
-            Self::send_and_wake(&mut inner, udp);
+        if let Some(network) = &self.network {
+            Self::send_and_wake(&mut inner, network);
         }
         self.changed.notify_all();
         result
     }
 
-    fn send_and_wake(inner: &mut Inner, udp: &Udp) {
-        inner.flush(udp);
+    fn send_and_wake(inner: &mut Inner, network: &Network) {
+        inner.flush(network);
         if inner.waiter_polls_socket || inner.deadline() < inner.sleeper_wakes_at {
             inner.sleeper_wakes_at = Time::LONG_AGO;
-            udp.wake();
+            network.wake();
         }
+    }
+
+    pub fn wake_all(&self) {
+        // Taking the lock waits out anyone who is just about to sleep.
+        let _inner = self.inner.lock();
+        self.changed.notify_all();
+        if let Some(network) = &self.network {
+            network.wake();
+        }
+    }
+
+    /// Ends a session whose state a panic has left in doubt.
+    pub fn abort(&self) {
+        self.with_core(|core, now| core.abort(now));
+        self.wake_all();
     }
 }

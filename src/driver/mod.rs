@@ -9,20 +9,23 @@ mod discovery;
 mod external;
 mod held_input;
 mod inner;
+mod linger;
 mod matches;
-mod os;
+/// Sockets, threads and waits. Both modules give the same names, and only they know where they run.
+#[cfg_attr(not(target_os = "emscripten"), path = "native/mod.rs")]
+#[cfg_attr(target_os = "emscripten", path = "web/mod.rs")]
+pub mod platform;
 mod predict;
 mod rejoin;
 mod replay;
-mod resolve;
-mod routes;
+
 mod session;
 mod snapshots;
-mod system;
+
 mod tempo;
-mod thread;
+
 mod tick_loop;
-pub mod udp;
+
 #[doc(hidden)]
 pub mod virtual_socket;
 mod wait;

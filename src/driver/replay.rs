@@ -126,7 +126,7 @@ impl Session {
     }
 
     pub(super) fn await_result(&self) {
-        if self.shared.udp.is_some() && self.has_system_clock() {
+        if self.shared.network.is_some() && self.has_system_clock() {
             self.wait_while(RESULT_TIMEOUT, |core| core.awaits_result() && core.is_recording());
         }
     }

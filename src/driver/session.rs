@@ -2,17 +2,16 @@
 
 use std::io;
 use std::sync::Arc;
-use std::thread::JoinHandle;
+
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::address;
 use super::clock::SessionClock;
 use super::inner::{Inner, Shared};
-use super::os::Alarm;
+use super::platform::{self, Background, Network};
 use super::tick_loop::TickBudget;
-use super::udp::Udp;
-use super::{address, thread};
 use crate::Player;
 use crate::api::config::{self, Config, FakeLink, Key, Transport};
 use crate::api::error::{Cause, Error, fitting};
@@ -24,12 +23,6 @@ use crate::net::discovery::server_list::ServerList;
 use crate::net::endpoint::keys;
 use crate::net::fake_link::Impairment;
 use crate::session::{Core, Push, Step};
-
-/// How long dropping a session waits for its disconnect notice to be acknowledged.
-const LINGER: Duration = Duration::from_millis(250);
-
-/// How long dropping it waits for spectators that are still being sent the end of the match.
-const SPECTATORS_LINGER: Duration = Duration::from_secs(5);
 
 pub(super) fn random<const N: usize>() -> Result<[u8; N], Error> {
     let mut bytes = [0; N];
@@ -56,28 +49,21 @@ pub fn derive_spectator_key(key: &Key) -> Key {
 /// get the end of a finished match.
 pub struct Session {
     pub(super) shared: Arc<Shared>,
-    pub(super) thread: Option<JoinHandle<()>>,
-    pub(super) alarm: Arc<Alarm>,
+
+    pub(super) background: Background,
     pub(super) replay: super::replay::ReplayState,
     pub(super) tick_budget: Mutex<TickBudget>,
-    /// The id of the process that created it.
-    process: u32,
 }
 
 impl Session {
     /// Checks the config, and on UDP binds the socket.
     pub fn new(config: &Config) -> Result<Self, Error> {
         Self::check(config)?;
-        let udp = match config.transport {
-            Transport::Udp => {
-                Some(Udp::bind(&config.bind_address)?.with_gateways(&ServerList::of(config)?))
-            }
+        let network = match config.transport {
+            Transport::Udp => Some(Network::open(config)?),
             Transport::External => None,
         };
-        if let Some(udp) = udp.as_ref().filter(|_| config.discoverable && config.lan_port != 0) {
-            udp.listen_on_lan(config.lan_port)?;
-        }
-        Self::with_socket(config, udp, random()?)
+        Self::with_network(config, network, random()?)
     }
 
     pub(super) fn check(config: &Config) -> Result<(), Error> {
@@ -85,13 +71,13 @@ impl Session {
         ServerList::of(config)?.names().try_for_each(|name| address::parse_remote(name).map(drop))
     }
 
-    pub(super) fn with_socket(
+    pub(super) fn with_network(
         config: &Config,
-        udp: Option<Udp>,
+        network: Option<Network>,
         seed: [u8; 32],
     ) -> Result<Self, Error> {
-        let threaded =
-            udp.is_some() && config.network_thread && config.clock == config::Clock::System;
+        let serves_network =
+            network.is_some() && config.network_thread && config.clock == config::Clock::System;
         let inner = |shared| Inner {
             core: Core::new(config, Entropy::new(seed)),
             shared,
@@ -107,30 +93,23 @@ impl Session {
         let shared = Arc::new_cyclic(|shared| Shared {
             inner: Mutex::new(inner(shared.clone())),
             changed: Condvar::new(),
-            udp,
+            network,
             transport: config.transport,
             input_size: config.input_size,
         });
-        let sleepers = shared.clone();
-        let alarm = Alarm::new(move || sleepers.wake_all())
-            .map(Arc::new)
-            .map_err(|cause| Error(Cause::System { action: "create a timer", cause }))?;
-        let thread = threaded.then(|| thread::spawn(shared.clone(), alarm.clone())).transpose()?;
         let session = Self {
+            background: Background::start(&shared, serves_network)?,
             shared,
-            thread,
-            alarm,
             replay: Default::default(),
             tick_budget: Mutex::new(TickBudget::new(config.pacing)),
-            process: std::process::id(),
         };
         session.set_fake_link(config.fake_link)?;
         Ok(session)
     }
 
-    /// The UDP port that was bound. `None` with the external transport.
+    /// The UDP port that was bound. `None` with the external transport, or in a browser.
     pub fn local_port(&self) -> Option<u16> {
-        self.shared.udp.as_ref().map(Udp::port)
+        self.shared.network.as_ref()?.port()
     }
 
     /// Says whether this peer is ready for the next match to start; see [`Config::auto_ready`].
@@ -146,8 +125,8 @@ impl Session {
 
     /// Processes received datagrams, and runs timers. Never blocks.
     pub fn poll_remote_input(&self) {
-        self.shared.update(|inner, now| match &self.shared.udp {
-            Some(udp) => inner.receive(udp),
+        self.shared.update(|inner, now| match &self.shared.network {
+            Some(network) => inner.receive(network),
             None => inner.core.run_timers(now),
         });
     }
@@ -223,9 +202,9 @@ impl Session {
         inner.clock.set_us(time_us)?;
         self.shared.changed.notify_all();
         if inner.waiter_polls_socket
-            && let Some(udp) = &self.shared.udp
+            && let Some(network) = &self.shared.network
         {
-            udp.wake();
+            network.wake();
         }
         Ok(())
     }
@@ -287,35 +266,6 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if std::process::id() != self.process {
-            // A forked child shares the socket and the file, lacks the threads, and may have copied a
-            // lock that was held. So it must touch nothing.
-            let replay = std::mem::take(&mut self.replay);
-            return std::mem::forget((self.shared.clone(), self.thread.take(), replay));
-        }
-        let healthy = !std::thread::panicking();
-        if healthy {
-            self.await_result();
-            self.leave();
-        }
-        if healthy && self.shared.udp.is_some() {
-            self.wait_while(LINGER, |core| core.has_undelivered());
-            // This ends by itself once they stop making progress.
-            if self.has_system_clock() {
-                self.wait_while(SPECTATORS_LINGER, |core| {
-                    core.state() == State::Leaving
-                        && core.owes_spectators()
-                        && !core.awaits_result()
-                });
-            }
-            self.shared.update(|inner, now| inner.core.hang_up(now));
-        }
-        // There is nobody left to tell of an error.
-        let _ = self.close_recording();
-        let Some(udp) = &self.shared.udp else { return };
-        self.shared.inner.lock().stopping = true;
-        udp.wake();
-        // The thread catches its own panics, so there is no error to pass on.
-        let _ = self.thread.take().map(JoinHandle::join);
+        platform::close(self);
     }
 }

@@ -14,7 +14,7 @@ pub struct VirtualSocket<'a>(pub &'a Session);
 impl VirtualSocket<'_> {
     /// The config must ask for UDP, and name addresses only by number.
     pub fn session(config: &Config, seed: [u8; 32]) -> Result<Session, Error> {
-        Session::check(config).and_then(|()| Session::with_socket(config, None, seed))
+        Session::check(config).and_then(|()| Session::with_network(config, None, seed))
     }
 
     pub fn deliver(&self, socket: SocketId, from: SocketAddr, datagram: &[u8]) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::boundary::{Out, buffer, bytes, call, micros, query};
 use super::result::*;
 use super::session::FramelockSession;
+use crate::driver::platform::check_wait;
 use crate::{Push, Session, Step};
 
 pub(super) fn push_result(push: Push) -> FramelockResult {
@@ -166,6 +167,9 @@ pub unsafe extern "C" fn framelock_wait_for_frame(
 ) -> FramelockResult {
     let timeout = Duration::from_micros(timeout_us);
     unsafe {
-        call(session, |session| Ok(ok_or(session.wait_for_frame(timeout), FRAMELOCK_TIMEOUT)))
+        call(session, |session| {
+            check_wait(timeout)?;
+            Ok(ok_or(session.wait_for_frame(timeout), FRAMELOCK_TIMEOUT))
+        })
     }
 }

@@ -1,8 +1,8 @@
-//! The thread that moves a recording to its file, so that no tick waits for the disk.
+//! Moves a recording to its file in the background, so that no tick waits for the disk.
 
-use std::io::{self};
+use std::io;
+use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use super::destination::Destination;
@@ -10,6 +10,7 @@ use crate::api::config::Config;
 use crate::api::error::{Cause, Error};
 use crate::common::units::Micros;
 use crate::driver::inner::Shared;
+use crate::driver::platform::Periodic;
 use crate::format::replay::FileHead;
 
 /// About as much as a crash can lose.
@@ -27,7 +28,7 @@ pub fn buffer_size(config: &Config) -> usize {
 
 pub struct FileWriter {
     path: String,
-    thread: JoinHandle<io::Result<()>>,
+    writing: Periodic,
 }
 
 impl FileWriter {
@@ -39,52 +40,59 @@ impl FileWriter {
         spare: Vec<u8>,
     ) -> Result<Self, Error> {
         let path = destination.name().to_owned();
-        let run = move || {
-            let written = write_all(&shared, destination, head, spare);
-            written.inspect_err(|_| shared.update(|inner, _| inner.core.fail_recording()))
+        let mut progress = Progress { destination, head, stream: spare };
+        let step = move || match progress.write_next(&shared) {
+            Ok(flow) => flow.map_break(Ok),
+            Err(error) => {
+                shared.update(|inner, _| inner.core.fail_recording());
+                ControlFlow::Break(Err(error))
+            }
         };
-        match thread::Builder::new().name("framelock-rec".into()).spawn(run) {
-            Ok(thread) => Ok(Self { path, thread }),
+        match Periodic::start(INTERVAL, step) {
+            Ok(writing) => Ok(Self { path, writing }),
             Err(cause) => Err(Error(Cause::System { action: "start the recording thread", cause })),
         }
     }
 
     /// Waits until the file is closed. The recorder must be closed first.
     pub fn finish(self) -> Result<(), Error> {
-        let Self { path, thread } = self;
-        thread.thread().unpark();
-        let written = thread
-            .join()
-            .map_err(|_| Error(Cause::Internal("the recording thread panicked".into())))?;
+        let Self { path, writing } = self;
+        let written = writing
+            .finish()
+            .ok_or_else(|| Error(Cause::Internal("the recording thread panicked".into())))?;
         written.map_err(|cause| Error(Cause::File { path, cause }))
     }
 }
 
-fn write_all(
-    shared: &Shared,
-    mut file: Destination,
+struct Progress {
+    destination: Destination,
+    /// Its bytes are those that have yet to be written.
     head: FileHead,
-    mut stream: Vec<u8>,
-) -> io::Result<()> {
-    let FileHead { bytes: mut blocks, mut framer } = head;
-    loop {
+    stream: Vec<u8>,
+}
+
+impl Progress {
+    /// Writes what has been recorded since the last time. It breaks once the file is complete.
+    fn write_next(&mut self, shared: &Shared) -> io::Result<ControlFlow<()>> {
+        let Self { destination, head: FileHead { bytes: blocks, framer }, stream } = self;
         let (taken, closed, complete) = shared.with_core(|core, now| {
             core.update_recording(now);
             let recorder = core.recorder().expect("a recorder stays until its writer is done");
-            (recorder.take(&mut stream), recorder.is_closed(), recorder.is_complete())
+            (recorder.take(stream), recorder.is_closed(), recorder.is_complete())
         });
         if let Some(embedded_blobs) = taken {
-            embedded_blobs.write_around(&stream, &mut framer, &mut blocks);
+            embedded_blobs.write_around(stream, framer, blocks);
             if complete {
-                framer.finish(&mut blocks);
+                framer.finish(blocks);
             }
-            file.write(&blocks)?;
+            destination.write(blocks)?;
             blocks.clear();
             blocks.shrink_to(SLACK);
         }
         if closed {
-            return file.finish();
+            destination.finish().map(ControlFlow::Break)
+        } else {
+            Ok(ControlFlow::Continue(()))
         }
-        thread::park_timeout(INTERVAL);
     }
 }

@@ -19,6 +19,7 @@ const FALLBACK_RUST: Source = Source::Conda(&[
     "rust-std-aarch64-apple-darwin=1.93.1",
     "rust-std-x86_64-apple-darwin=1.93.1",
     "rust-std-aarch64-unknown-linux-gnu=1.93.1",
+    "rust-std-wasm32-unknown-emscripten=1.93.1",
 ]);
 
 pub const ZIGBUILD: Tool = Tool {

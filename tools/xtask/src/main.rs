@@ -19,6 +19,7 @@ mod soak;
 mod test;
 mod tools;
 mod version;
+mod web;
 
 use std::path::Path;
 

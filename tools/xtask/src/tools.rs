@@ -43,6 +43,12 @@ impl std::error::Error for Missing {}
 pub const VALGRIND: Tool =
     Tool { program: "valgrind", source: Source::Apt(&["valgrind"]), advice: "install Valgrind" };
 
+pub const CMAKE: Tool = Tool {
+    program: "cmake",
+    source: Source::Apt(&["cmake", "make", "g++"]),
+    advice: "install CMake",
+};
+
 pub const COTURN: Tool =
     Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 

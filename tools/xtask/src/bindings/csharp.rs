@@ -106,6 +106,7 @@ fn runtime_identifier(platform: Platform) -> &'static str {
         Platform::MacOs => "osx",
         Platform::Ios => "ios-arm64",
         Platform::AndroidArm64 => "android-arm64",
+        Platform::Web => "browser-wasm",
     }
 }
 

@@ -36,7 +36,7 @@ pub fn plugin(platform: Platform) -> Option<Plugin> {
         }
         Platform::Ios => ("Plugins/iOS", "iPhone: iOS", "ARM64", None),
         Platform::AndroidArm64 => ("Plugins/Android", "Android: Android", "ARM64", None),
-        Platform::LinuxArm64 => return None,
+        Platform::LinuxArm64 | Platform::Web => return None,
     };
     Some(Plugin { folder, target, cpu, editor })
 }

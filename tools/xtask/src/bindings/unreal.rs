@@ -28,6 +28,7 @@ fn platform_name(platform: Platform) -> &'static str {
         Platform::MacOs => "Mac",
         Platform::Ios => "IOS",
         Platform::AndroidArm64 => "Android",
+        Platform::Web => "HTML5",
     }
 }
 
@@ -188,7 +189,11 @@ fn assemble(sh: &Shell, natives: &[Native], plugin: &Path) -> Result<()> {
     sh.copy_file("include/framelock.h", &include)?;
     sh.copy_file("bindings/cpp/framelock.hpp", &include)?;
 
-    natives.iter().try_for_each(|native| add_library(sh, native, plugin))
+    // Unreal Engine 5 has no web player.
+    natives
+        .iter()
+        .filter(|native| native.platform != Platform::Web)
+        .try_for_each(|native| add_library(sh, native, plugin))
 }
 
 /// The plugin's page is its README, whose links lead into a copy of the manual.
@@ -237,7 +242,9 @@ impl Rules {
 }
 
 fn check_other_platforms(sh: &Shell, rules: &Rules, host: Platform) -> Result<()> {
-    for platform in Platform::ALL.into_iter().filter(|&platform| platform != host) {
+    for platform in
+        Platform::ALL.into_iter().filter(|platform| ![host, Platform::Web].contains(platform))
+    {
         let errors = rules.run(sh, platform).ignore_status().read_stderr()?;
         let advice = format!("zip that includes {}", platform_name(platform));
         ensure!(errors.contains(&advice), "a missing {platform:?} library gave: {errors}");

@@ -26,11 +26,15 @@ const INSTALL_NAME: &str = "@rpath/libframelock.dylib";
 
 /// Runs `cargo rustc`, and returns the system libraries that a static library needs.
 fn compile(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<String>> {
+    compile_with(cargo, kinds, &[&COMPACT, flags].concat())
+}
+
+/// As [`compile`], without the flags that are tuned for native code.
+fn compile_with(cargo: Cmd<'_>, kinds: &[[&str; 2]], flags: &[&str]) -> Result<Vec<String>> {
     let output = cargo
         .args(["--release", "--lib"])
         .args(kinds.concat())
         .args(["--", "--print", "native-static-libs", "-Cstrip=symbols"])
-        .args(COMPACT)
         .args(flags)
         .env("CARGO_TERM_COLOR", "never")
         .ignore_status()
@@ -64,6 +68,7 @@ pub fn build(sh: &Shell, platform: Platform, portable: bool) -> Result<Native> {
         Platform::MacOs => mac(sh, &mut native),
         Platform::Ios => ios(sh, &mut native),
         Platform::AndroidArm64 => android(sh, &mut native),
+        Platform::Web => web(sh, &mut native),
     }?;
     if let Some(shared) = &native.shared {
         inspect::check_shared(sh, shared)?;
@@ -185,6 +190,15 @@ fn ios(sh: &Shell, native: &mut Native) -> Result<()> {
     let cargo = cross.cargo(sh, "rustc")?.env("CARGO_PROFILE_RELEASE_LTO", "false");
     native.system_libraries =
         compile(cargo.env("IPHONEOS_DEPLOYMENT_TARGET", "12.0"), &[STATIC], &[])?;
+    native.archive = Some(cross.output("libframelock.a"));
+    Ok(())
+}
+
+fn web(sh: &Shell, native: &mut Native) -> Result<()> {
+    let cross = Cross::new(sh, native.platform.target())?;
+    // Unwinding would force one of Emscripten's two kinds of exceptions on the game, and a page pays for each byte.
+    let cargo = cross.cargo(sh, "rustc")?.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
+    compile_with(cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z"), &[STATIC], &[])?;
     native.archive = Some(cross.output("libframelock.a"));
     Ok(())
 }

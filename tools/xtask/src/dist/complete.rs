@@ -20,10 +20,10 @@ pub enum Bundle {
 
 impl Bundle {
     fn serves(self, platform: Platform) -> bool {
-        // Unity has no player for the first, and NuGet carries only shared libraries.
+        // Unity has no player for the first, NuGet carries only shared libraries, and Unreal has no web player.
         !matches!(
             (self, platform),
-            (Self::Unity, Platform::LinuxArm64) | (Self::NuGet, Platform::Ios)
+            (Self::Unity, Platform::LinuxArm64) | (Self::NuGet, Platform::Ios) | (_, Platform::Web)
         )
     }
 }

@@ -12,16 +12,19 @@ pub enum Platform {
     MacOs,
     Ios,
     AndroidArm64,
+    /// Browsers, through Emscripten.
+    Web,
 }
 
 impl Platform {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::WindowsX64,
         Self::LinuxX64,
         Self::LinuxArm64,
         Self::MacOs,
         Self::Ios,
         Self::AndroidArm64,
+        Self::Web,
     ];
 
     pub fn host() -> Option<Self> {
@@ -43,6 +46,7 @@ impl Platform {
             Self::MacOs => "universal-apple-darwin",
             Self::Ios => "aarch64-apple-ios",
             Self::AndroidArm64 => "aarch64-linux-android",
+            Self::Web => "wasm32-unknown-emscripten",
         }
     }
 }
@@ -50,7 +54,7 @@ impl Platform {
 /// One platform's libraries, each under the file name that it ships with.
 pub struct Native {
     pub platform: Platform,
-    /// framelock.dll, libframelock.so or libframelock.dylib. iOS has none, nor Android without the NDK.
+    /// framelock.dll, libframelock.so or libframelock.dylib. iOS and the web have none, nor Android without the NDK.
     pub shared: Option<PathBuf>,
     /// On Windows, framelock.dll.lib: the DLL's import library, for MSVC and MinGW alike.
     pub import: Option<PathBuf>,

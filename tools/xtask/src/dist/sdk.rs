@@ -7,6 +7,7 @@ use xshell::Shell;
 
 use super::platform::{Native, Platform};
 use super::{VERSION, archive, write_licences};
+use crate::web::JS_LIBRARY;
 
 const FILES: [(&str, &str); 8] = [
     ("include/framelock.h", "include"),
@@ -35,17 +36,29 @@ pub fn write_common_files(sh: &Shell, root: &Path) -> Result<()> {
 }
 
 pub fn pack(sh: &Shell, native: &Native, out: &Path) -> Result<PathBuf> {
-    let windows = native.platform == Platform::WindowsX64;
     let name = format!("framelock-{VERSION}-{}", native.platform.target());
     let temp = sh.create_temp_dir()?;
     let root = temp.path().join(&name);
-    write_common_files(sh, &root)?;
+    assemble(sh, native, &root)?;
+    let package =
+        out.join(name + if native.platform == Platform::WindowsX64 { ".zip" } else { ".tar.gz" });
+    archive::pack(&root, &package)?;
+    Ok(package)
+}
+
+/// Writes the SDK's files under `root`.
+pub fn assemble(sh: &Shell, native: &Native, root: &Path) -> Result<()> {
+    let windows = native.platform == Platform::WindowsX64;
+    let is_web = native.platform == Platform::Web;
+    write_common_files(sh, root)?;
+    let js_library = is_web.then(|| PathBuf::from(JS_LIBRARY));
 
     let mut libraries = String::new();
     for (keyword, library, dir) in [
         ("SHARED", &native.shared, if windows { "bin" } else { "lib" }),
         ("IMPORT", &native.import, "lib"),
         ("STATIC", &native.archive, "lib"),
+        ("JS_LIBRARY", &js_library, "lib"),
     ] {
         let Some(library) = library else { continue };
         sh.copy_file(library, sh.create_dir(root.join(dir))?)?;
@@ -62,11 +75,14 @@ pub fn pack(sh: &Shell, native: &Native, out: &Path) -> Result<PathBuf> {
             .replace("@VERSION@", VERSION)
             .replace("@LIBRARIES@", &libraries)
             .replace("@LINK_NAME@", if windows { "framelock.dll" } else { "framelock" })
+            .replace("@BITS@", if is_web { "32" } else { "64" })
+            .replace(
+                "@LINK_FLAGS@",
+                if is_web { " --js-library=${libdir}/framelock.js" } else { "" },
+            )
             .replace("@SYSTEM@", &native.system_libraries.join(" "));
         sh.write_file(root.join("lib").join(file), text)?;
     }
 
-    let package = out.join(name + if windows { ".zip" } else { ".tar.gz" });
-    archive::pack(&root, &package)?;
-    Ok(package)
+    Ok(())
 }

@@ -11,13 +11,8 @@ use super::short_match;
 use crate::cc;
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{archive, build, sdk};
-use crate::tools::{Source, Tool};
+use crate::tools::{CMAKE, Source, Tool};
 
-pub const CMAKE: Tool = Tool {
-    program: "cmake",
-    source: Source::Apt(&["cmake", "make", "g++"]),
-    advice: "install CMake",
-};
 const PKG_CONFIG: Tool = Tool {
     program: "pkg-config",
     source: Source::Apt(&["pkg-config"]),

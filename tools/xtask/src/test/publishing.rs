@@ -30,7 +30,7 @@ fn marked_libraries(sh: &Shell, dir: &Path) -> Result<Vec<Native>> {
         let shared = match platform {
             Platform::WindowsX64 => Some("framelock.dll"),
             Platform::MacOs => Some("libframelock.dylib"),
-            Platform::Ios => None,
+            Platform::Ios | Platform::Web => None,
             _ => Some("libframelock.so"),
         };
         let import = (platform == Platform::WindowsX64).then_some("framelock.dll.lib");

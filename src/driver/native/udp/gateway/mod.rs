@@ -16,7 +16,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::ReceiveBuffer;
 use crate::common::entropy::Entropy;
 use crate::common::units::{MAX_WIRE_SIZE, Micros, Time};
-use crate::driver::os::Sleeper;
+use crate::driver::platform::os::Sleeper;
 use crate::format::wire::Route;
 use crate::format::wire::gateway::Carrier;
 use crate::net::discovery::server_list::{GatewayUrl, ServerList};
@@ -107,7 +107,7 @@ impl Drop for Gateways {
 }
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<thread::JoinHandle<()>> {
-    crate::driver::system::spawn_named("framelock-ws", Box::new(work))
+    crate::driver::platform::system::spawn_named("framelock-ws", Box::new(work))
 }
 
 impl Gateway {

@@ -19,7 +19,6 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use drain::ReceiveBuffer;
 use drain::{Drained, drain};
 use gateway::Gateways;
 use interfaces::Interfaces;
@@ -29,9 +28,10 @@ use socket::{ReceivedDatagram, Socket};
 use sources::SourceAddresses;
 use spares::SpareSocket;
 
-use super::address::{self, Local};
 use super::os::{self, Sleeper};
 use crate::api::error::{Cause, Error};
+use crate::driver::address::{self, Local};
+use crate::driver::inner::ReceiveBuffer;
 use crate::format::wire::gateway::server_at;
 use crate::format::wire::{Route, SocketId};
 use crate::net::discovery::server_list::ServerList;

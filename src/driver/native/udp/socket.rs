@@ -10,7 +10,7 @@ use std::time::Duration;
 use socket2::{Domain, Protocol, SockRef, Type};
 
 use crate::driver::address::canonical;
-use crate::driver::os::{self, PacketInfo};
+use crate::driver::platform::os::{self, PacketInfo};
 
 /// Holds a good second of a flood, so that a match's own datagrams are not the ones dropped.
 const RECEIVE_BUFFER_BYTES: usize = 1 << 20;

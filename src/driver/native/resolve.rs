@@ -5,9 +5,9 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use super::address::{RemoteAddress, canonical};
 use super::udp::Udp;
 use super::{os, routes};
+use crate::driver::address::{RemoteAddress, canonical};
 
 /// This name has only these two addresses, so any IPv6 one is the translator's work (RFC 7050).
 const IPV4_ONLY_NAME: &str = "ipv4only.arpa.";

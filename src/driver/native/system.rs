@@ -6,11 +6,11 @@ use std::net::{SocketAddr, TcpStream};
 use std::sync::Weak;
 use std::time::Duration;
 
-use super::address::{self, RemoteAddress};
-use super::inner::Shared;
 use super::resolve;
 use super::udp::Udp;
 use crate::common::units::Time;
+use crate::driver::address::{self, RemoteAddress};
+use crate::driver::inner::Shared;
 use crate::net::discovery::system::{LookupTarget, SystemAnswer, SystemRequest};
 use crate::session::Core;
 
@@ -77,7 +77,9 @@ pub fn look_up(
         let found = resolve::lookup(&host, port);
         let Some(shared) = shared.upgrade() else { return };
         let mut usable: Vec<SocketAddr> = Vec::new();
-        for address in found.into_iter().filter(|it| shared.udp.iter().any(|udp| udp.can_reach(it)))
+        for address in found
+            .into_iter()
+            .filter(|it| shared.network.iter().any(|network| network.udp.can_reach(it)))
         {
             if usable.iter().filter(|it| it.is_ipv4() == address.is_ipv4()).count()
                 < ADDRESSES_PER_FAMILY

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::slot::{PortPolicy, SocketSlot};
 use super::socket::Socket;
-use crate::driver::os::Sleeper;
+use crate::driver::platform::os::Sleeper;
 use crate::format::wire::SocketId;
 
 /// Holds one spare socket at a time, and none until it first sends.

@@ -40,7 +40,7 @@ impl ReceiveBatch {
 
     #[cfg(target_os = "linux")]
     fn fill(&mut self, socket: &Socket) -> io::Result<()> {
-        crate::driver::os::batch::receive_batch(
+        crate::driver::platform::os::batch::receive_batch(
             &socket.as_ref(),
             &mut self.slots,
             |slot, received| {
@@ -104,7 +104,12 @@ impl SendBatch {
     #[cfg(target_os = "linux")]
     fn send_together(&self, socket: &Socket, datagrams: &[OutgoingDatagram]) -> usize {
         let address_of = |to| socket.in_own_family(to);
-        crate::driver::os::batch::send_batch(&socket.as_ref(), datagrams, &self.bytes, address_of)
+        crate::driver::platform::os::batch::send_batch(
+            &socket.as_ref(),
+            datagrams,
+            &self.bytes,
+            address_of,
+        )
     }
 
     #[cfg(not(target_os = "linux"))]

@@ -10,8 +10,8 @@ use std::os::fd::AsRawFd;
 use socket2::{SockAddr, SockAddrStorage, Socket};
 
 use super::packet_info::{ControlBuffer, destination};
-use crate::driver::udp::batch::{BATCH_SIZE, OutgoingDatagram, SLOT_SIZE};
-use crate::driver::udp::socket::ReceivedDatagram;
+use crate::driver::platform::udp::batch::{BATCH_SIZE, OutgoingDatagram, SLOT_SIZE};
+use crate::driver::platform::udp::socket::ReceivedDatagram;
 
 /// Fills the first slots, and tells `handle` of each.
 pub fn receive_batch(

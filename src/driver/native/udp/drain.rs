@@ -3,15 +3,12 @@
 use std::io::{self, ErrorKind};
 
 use super::socket::ReceivedDatagram;
-use crate::common::units::MAX_WIRE_SIZE;
+use crate::driver::inner::ReceiveBuffer;
 
 /// One poll reads no more than this, so that a flood cannot keep the game waiting.
 const DATAGRAMS_PER_POLL: usize = 1024;
 /// This many errors in a row are the socket's own.
 const ERRORS_PER_POLL: usize = 16;
-
-/// One byte longer than any good datagram, so that a truncated one is seen to be too long.
-pub type ReceiveBuffer = [u8; MAX_WIRE_SIZE + 1];
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Drained {

@@ -12,7 +12,7 @@ use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
 use super::bind::with_port;
 use super::socket::Socket;
-use crate::driver::os::{self, Sleeper};
+use crate::driver::platform::os::{self, Sleeper};
 
 /// The least time between two attempts to replace a socket.
 pub const REPLACEMENT_INTERVAL: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use if_addrs::{IfAddr, IfOperStatus, Interface};
 
-use crate::driver::{os, routes};
+use crate::driver::platform::{os, routes};
 
 /// One address of an interface.
 #[derive(Clone, Copy)]

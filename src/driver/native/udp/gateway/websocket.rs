@@ -10,7 +10,7 @@ use socket2::SockRef;
 use crate::common::entropy::Entropy;
 use crate::common::units::MAX_WIRE_SIZE;
 use crate::driver::address::{self, RemoteAddress};
-use crate::driver::resolve;
+use crate::driver::platform::resolve;
 use crate::net::discovery::server_list::GatewayUrl;
 
 const FINAL: u8 = 0x80;
