@@ -1,6 +1,7 @@
 //! `cargo xtask test`.
 
 mod background;
+mod browser;
 mod crowd;
 mod dedicated;
 mod docs;
@@ -75,6 +76,7 @@ const SLOW: &[Step] = &[
     ("nuget-package", |sh| packages::engine(sh, csharp::pack, csharp::prove)),
     ("unity-package", |sh| packages::engine(sh, unity::pack, unity::prove)),
     ("unreal-package", |sh| packages::engine(sh, unreal::pack, unreal::prove)),
+    ("browser", browser::test),
     ("wine", platforms::windows),
     ("arm64", platforms::arm64),
     ("asan", sanitizers::address),
