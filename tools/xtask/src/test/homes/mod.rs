@@ -26,7 +26,7 @@ use crate::tools::COTURN;
 const SECRET: &str = "only-for-the-lab";
 const LOGIN: &str = "ann:only-for-the-lab";
 /// The ports of a coturn that trusts our server's credentials, and of one that has a user.
-const SHARED_COTURN: u16 = 3480;
+const SHARED_COTURN: u16 = 3484;
 const OWN_COTURN: u16 = 3490;
 /// Paths are checked every two seconds until they are right, at most this many times.
 const MAX_PATH_CHECKS: usize = 10;
