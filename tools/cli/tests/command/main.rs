@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod gateway;
 mod group;
 mod keys;
 mod logins;

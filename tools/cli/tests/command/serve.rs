@@ -13,7 +13,7 @@ use crate::{framelock, run, temp_path};
 
 pub const TIMEOUT: Duration = secs(60);
 /// A STUN Binding request with no attributes.
-const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
+pub const BINDING: &[u8; 20] = b"\0\x01\0\0\x21\x12\xa4\x42twelve bytes";
 
 /// A server, and the line that it printed.
 pub struct ServerProcess(Child, pub String);
@@ -34,7 +34,7 @@ impl ServerProcess {
         serde_json::from_str::<Value>(&self.1).unwrap()[name].take()
     }
 
-    fn address(&self) -> SocketAddr {
+    pub fn address(&self) -> SocketAddr {
         self.field("server_address").as_str().unwrap().split('#').next().unwrap().parse().unwrap()
     }
 
@@ -245,7 +245,7 @@ fn both_ports_answer_stun() {
 }
 
 /// A port that is free in both protocols, with its TCP half still held.
-fn free_port() -> (TcpListener, String) {
+pub fn free_port() -> (TcpListener, String) {
     loop {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();

@@ -177,6 +177,7 @@ impl Driver {
         }
         self.dispatcher.hubs.exit();
         self.gateway.close();
+        self.gateway.run_timers(&mut self.log);
         for line in self.recorder.take().map(Recorder::finish).unwrap_or_default() {
             self.log.write_line(line);
         }

@@ -156,3 +156,55 @@ impl Acceptor {
         offer.unwrap_or(json!({})).to_string()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use futures_util::{SinkExt, StreamExt};
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::time::sleep;
+    use tokio_tungstenite::tungstenite::Message;
+
+    use super::*;
+    use crate::Settings;
+    use crate::driver::gateway::{IDLE_TIME, Inbox};
+
+    fn acceptor() -> Arc<Acceptor> {
+        let admission = Arc::new(Admission::new(&Settings::default(), 1));
+        let clients = Arc::new(Clients::new(Inbox::new().unwrap().1, 0));
+        Arc::new(Acceptor::new(admission, clients, Vec::new(), None, None))
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_handshake_that_is_not_finished_is_closed_and_frees_its_place() {
+        let (acceptor, listener) = (acceptor(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        for request in ["", "GET / HTTP/1.1\r\n"] {
+            let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
+            client.write_all(request.as_bytes()).await.unwrap();
+            let (stream, peer) = listener.accept().await.unwrap();
+            let (permit, began) = (acceptor.admission.admit(peer).unwrap(), Instant::now());
+            let served = Arc::clone(&acceptor).serve(stream, peer, permit).await;
+            assert_eq!(served.unwrap_err().kind(), io::ErrorKind::TimedOut);
+            assert_eq!(began.elapsed().as_secs(), HANDSHAKE_TIME.as_secs());
+            assert_eq!(client.read(&mut [0]).await.unwrap_or(0), 0);
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_datagrams_keep_a_connection_open() {
+        let (acceptor, peer) = (acceptor(), ([192, 0, 2, 1], 1).into());
+        let (permit, began) = (acceptor.admission.admit(peer).unwrap(), Instant::now());
+        let (ours, theirs) = tokio::io::duplex(1024);
+        let client = async {
+            let (mut socket, _) = tokio_tungstenite::client_async("ws://a/", theirs).await.unwrap();
+            for message in [Message::binary("datagram"), Message::Ping("".into())] {
+                sleep(IDLE_TIME / 2).await;
+                socket.send(message).await.unwrap();
+            }
+            while let Some(Ok(_)) = socket.next().await {}
+        };
+        let server = acceptor.serve_websocket(ours, peer, permit, began + HANDSHAKE_TIME);
+        tokio::join!(server, client).0.unwrap();
+        assert_eq!(began.elapsed().as_secs(), 90);
+        assert_eq!(acceptor.clients.count(), (0, 0));
+    }
+}
