@@ -20,10 +20,15 @@ fn main() -> Result<()> {
         ["cost"] => cost::run(),
         ["server", ours, coturn] => server::run(ours, coturn),
         ["server-hubs", ours] => server::run_hubs(ours),
+        ["gateway", ours] => server::run_gateway(ours),
+        #[cfg(target_os = "linux")]
+        ["gateway-loss", ours] => server::loss::run(ours),
+        #[cfg(target_os = "linux")]
+        ["gateway-loss", ours, "in-namespace"] => server::loss::run_in_namespace(ours),
         ["sockets"] => sockets::host(),
         ["sockets", "join", address] => sockets::join(address),
         _ => bail!(
-            "name one section: `links [chart.svg]`, `narrow`, `comeback`, `cost`, `sockets`, `server-hubs <framelock>` or `server <framelock> <turnserver>`"
+            "name one section: `links [chart.svg]`, `narrow`, `comeback`, `cost`, `sockets`, `server-hubs <framelock>`, `gateway <framelock>`, `gateway-loss <framelock>` or `server <framelock> <turnserver>`"
         ),
     }
 }

@@ -16,7 +16,7 @@ const MEASURED: Duration = secs(30);
 const COOL_DOWN: Duration = secs(1);
 const TIMEOUT: Duration = secs(10);
 /// As in virtual time, a step this little late is not a freeze.
-const SMOOTH: f64 = 1.02;
+pub const SMOOTH: f64 = 1.02;
 
 /// Hosts a match against a second copy of this program, and prints how both fared.
 pub fn host() -> Result<()> {

@@ -10,6 +10,8 @@ use framelock::internals::room::{
 use framelock_server::client::{RelayClient, RoomClient};
 use framelock_sim::secs;
 
+use super::connection::Connection;
+
 /// Near the largest size that the protocol allows.
 const ADVERTISEMENT: [u8; 128] = [2; _];
 const LISTING: ListingKey = ListingKey { game: 1, pool: 1, free_seats: 1, under_way: false };
@@ -18,6 +20,8 @@ pub struct Member {
     number: u32,
     /// A loopback address of its own, so that each member is another caller.
     address: SocketAddr,
+    /// In place of a UDP socket at that address.
+    pub connection: Option<Connection>,
     client: RoomClient,
     relay: Option<(RelayClient, SocketAddr)>,
     /// The relay client's clock, which is run fast to get past its pacing.
@@ -28,7 +32,11 @@ impl Member {
     pub fn new(number: u32) -> Self {
         let address = (Ipv4Addr::from_bits(0x7f01_0000 + number), 0).into();
         let client = RoomClient::new(number.into());
-        Self { number, address, client, relay: None, now: Duration::ZERO }
+        Self { number, address, connection: None, client, relay: None, now: Duration::ZERO }
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
     }
 
     /// Always at the same address, so that thousands of members need not all hold one open.
@@ -83,10 +91,10 @@ impl Member {
     }
 
     fn ask(&mut self, server: SocketAddr, request: &RoomRequest<'_>) -> Result<RoomReply<'_>> {
-        let socket = self.socket()?;
         let mut next = Some(self.client.ask(request));
         while let Some(datagram) = next {
-            next = self.client.handle_datagram(&exchange(&socket, server, &datagram)?);
+            let answer = self.exchange(server, &datagram)?;
+            next = self.client.handle_datagram(&answer);
         }
         self.client.reply().context("there was no reply")
     }
@@ -119,29 +127,43 @@ impl Member {
 
     pub fn echo(&mut self, relayed: SocketAddr) -> Result<()> {
         let (datagram, at) = self.wrap(relayed, b"echo")?;
-        ensure!(exchange(&self.socket()?, at, &datagram)? == datagram, "the echo differs");
+        ensure!(self.exchange(at, &datagram)? == datagram, "the echo differs");
         Ok(())
     }
 
+    fn relay(&mut self) -> Result<&mut (RelayClient, SocketAddr)> {
+        self.relay.as_mut().context("it has no allocation")
+    }
+
     fn run_turn_requests(&mut self) -> Result<&mut RelayClient> {
-        let socket = self.socket()?;
-        let (relay, at) = self.relay.as_mut().context("it has no allocation")?;
         loop {
             self.now += RelayClient::PACE;
-            let Some(request) = relay.poll_transmit(self.now) else { return Ok(relay) };
-            relay.handle_datagram(self.now, &exchange(&socket, *at, &request)?);
+            let (now, at) = (self.now, self.relay()?.1);
+            let Some(request) = self.relay()?.0.poll_transmit(now) else {
+                return Ok(&mut self.relay()?.0);
+            };
+            let answer = self.exchange(at, &request)?;
+            self.relay()?.0.handle_datagram(now, &answer);
         }
+    }
+
+    fn exchange(&mut self, with: SocketAddr, datagram: &[u8]) -> Result<Vec<u8>> {
+        if let Some(connection) = &mut self.connection {
+            connection.outgoing.send(datagram.to_vec())?;
+            return answer_to(datagram, || connection.receive());
+        }
+        let (socket, mut buffer) = (self.socket()?, [0; 1500]);
+        socket.send_to(datagram, with)?;
+        answer_to(datagram, || Ok(socket.recv(&mut buffer).map(|size| buffer[..size].to_vec())?))
     }
 }
 
-fn exchange(socket: &UdpSocket, with: SocketAddr, datagram: &[u8]) -> Result<Vec<u8>> {
-    socket.send_to(datagram, with)?;
-    let mut buffer = [0; 1500];
+fn answer_to(datagram: &[u8], mut receive: impl FnMut() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
     loop {
-        let size = socket.recv(&mut buffer).context("the server did not answer")?;
+        let answer = receive().context("the server did not answer")?;
         // A host may be told of its guest while it waits for the relay.
-        if RoomPacket::is_one(&buffer[..size]) == RoomPacket::is_one(datagram) {
-            return Ok(buffer[..size].to_vec());
+        if RoomPacket::is_one(&answer) == RoomPacket::is_one(datagram) {
+            return Ok(answer);
         }
     }
 }

@@ -45,15 +45,9 @@ impl<'a> Programs<'a> {
     pub fn serve(&self, outside_relay: Option<SocketAddr>) -> Result<Process> {
         let mut command = self.pinned(self.ours);
         command.args(["serve", "--listen", "127.0.0.1:0", "--key-file", "server.key"]);
-        command.args(["--json", "--metrics", "127.0.0.1:0"]);
+        command.args(["--metrics", "127.0.0.1:0"]);
         command.args(outside_relay.map(|address| format!("--turn={address}")));
-        let mut child =
-            command.env("FRAMELOCK_TURN_SECRET", SECRET).stdout(Stdio::piped()).spawn()?;
-        let mut line = String::new();
-        BufReader::new(child.stdout.take().context("it is piped")?).read_line(&mut line)?;
-        let printed: Value = serde_json::from_str(&line).context("the server did not start")?;
-        let address = printed["server_address"].as_str().and_then(|it| it.split('#').next());
-        Ok(Process { child, address: address.context("it has no address")?.parse()?, printed })
+        Process::serve(command.env("FRAMELOCK_TURN_SECRET", SECRET))
     }
 
     pub fn coturn(&self, program: &str) -> Result<Process> {
@@ -87,6 +81,16 @@ pub struct Process {
 }
 
 impl Process {
+    /// Starts a `framelock serve` command, and waits until it serves.
+    pub fn serve(command: &mut Command) -> Result<Self> {
+        let mut child =
+            command.arg("--json").stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut line = String::new();
+        BufReader::new(child.stdout.take().context("it is piped")?).read_line(&mut line)?;
+        let printed: Value = serde_json::from_str(&line).context("the server did not start")?;
+        let address = printed["server_address"].as_str().and_then(|it| it.split('#').next());
+        Ok(Self { child, address: address.context("it has no address")?.parse()?, printed })
+    }
     pub fn server_address(&self) -> Result<&str> {
         self.printed["server_address"].as_str().context("it has no address")
     }

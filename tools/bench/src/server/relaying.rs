@@ -12,23 +12,23 @@ use super::member::Member;
 use super::process::{Process, Programs};
 use crate::table;
 
-const MATCHES: u32 = 200;
-const TICK_RATE: u32 = 60;
-const PAYLOAD_SIZE: usize = 30;
-const DURATION: Duration = secs(10);
+pub const MATCHES: u32 = 200;
+pub const TICK_RATE: u32 = 60;
+pub const PAYLOAD_SIZE: usize = 30;
+pub const DURATION: Duration = secs(10);
 /// A datagram that has not come this long after the last was sent is lost.
-const GRACE: Duration = secs(1);
+pub const GRACE: Duration = secs(1);
 
 /// A player's socket, its datagram and where that goes.
 type Sender = (std::net::UdpSocket, (Vec<u8>, SocketAddr));
 
-struct Latencies {
-    sorted: Vec<Duration>,
-    lost: usize,
+pub struct Latencies {
+    pub sorted: Vec<Duration>,
+    pub lost: usize,
 }
 
 impl Latencies {
-    fn micros_at(&self, percent: usize) -> f64 {
+    pub fn micros_at(&self, percent: usize) -> f64 {
         self.sorted[self.sorted.len() * percent / 100].as_secs_f64() * 1e6
     }
 }
@@ -74,16 +74,24 @@ fn direct_senders() -> Result<Vec<Sender>> {
 fn relayed_senders(server: SocketAddr) -> Result<Vec<Sender>> {
     let mut senders = Vec::new();
     for game in 0..MATCHES {
-        let mut host = Member::new(2 * game);
-        let mut guest = Member::new(2 * game + 1);
-        guest.enter(server, host.host(server)?)?;
-        let [to_host, to_guest] = [host.allocate(server)?, guest.allocate(server)?];
-        for (mut member, peer) in [(host, to_guest), (guest, to_host)] {
-            member.bind(peer)?;
+        for (mut member, peer) in join_by_relay([2 * game, 2 * game + 1].map(Member::new), server)?
+        {
             senders.push((member.socket()?, member.wrap(peer, &[0; PAYLOAD_SIZE])?));
         }
     }
     Ok(senders)
+}
+
+/// Puts the two in a room. Returns each with the relayed address of the other, to which it has a channel.
+pub fn join_by_relay(
+    [mut host, mut guest]: [Member; 2],
+    server: SocketAddr,
+) -> Result<[(Member, SocketAddr); 2]> {
+    guest.enter(server, host.host(server)?)?;
+    let [to_host, to_guest] = [host.allocate(server)?, guest.allocate(server)?];
+    host.bind(to_guest)?;
+    guest.bind(to_host)?;
+    Ok([(host, to_guest), (guest, to_host)])
 }
 
 /// The players take turns at even intervals. It spins, so that no wake-up of its own is measured.

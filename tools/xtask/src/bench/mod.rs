@@ -14,7 +14,7 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
-use crate::tools::{COTURN, Missing, need_linux};
+use crate::tools::{COTURN, Missing, Source, Tool, append_to_path, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
 
@@ -38,6 +38,10 @@ enum Section {
     Server,
     /// The hubs of `framelock serve`: lateness, CPU time and memory, and a search among 10,000 rooms (Linux)
     ServerHubs,
+    /// The gateway of `framelock serve`: time added for 400 clients (Linux)
+    Gateway,
+    /// What 2% loss costs a match over a WebSocket, beside UDP, in a network namespace (Linux)
+    GatewayLoss,
 }
 
 #[derive(clap::Args)]
@@ -74,6 +78,18 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
                 }
                 command => bench().arg("server-hubs").arg(command?).run()?,
             },
+            Section::Gateway => match build_command(sh) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("The gateway was NOT MEASURED: {error}\n");
+                }
+                command => bench().arg("gateway").arg(command?).run()?,
+            },
+            Section::GatewayLoss => match need_namespace(sh).and_then(|()| build_command(sh)) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("Loss over a WebSocket was NOT MEASURED: {error}\n");
+                }
+                command => bench().arg("gateway-loss").arg(command?).run()?,
+            },
             Section::Instructions => match count_instructions(sh, options.symbols) {
                 Err(error) if everything && error.is::<Missing>() => {
                     println!("Instructions were NOT COUNTED: {error}\n");
@@ -94,6 +110,17 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
 /// Our command, and coturn to set beside it.
 fn server_programs(sh: &Shell) -> Result<[PathBuf; 2]> {
     Ok([build_command(sh)?, COTURN.need(sh)?])
+}
+
+fn need_namespace(sh: &Shell) -> Result<()> {
+    need_linux()?;
+    append_to_path(sh, "/usr/sbin".as_ref())?;
+    Tool { program: "ip", source: Source::Apt(&["iproute2"]), advice: "install iproute2" }
+        .need(sh)?;
+    let tried = cmd!(sh, "unshare --net --map-root-user ip tuntap add mode tun").quiet().run();
+    Ok(tried.map_err(|error| {
+        Missing(format!("it needs to make a network namespace and a TUN device: {error}"))
+    })?)
 }
 
 fn build_command(sh: &Shell) -> Result<PathBuf> {

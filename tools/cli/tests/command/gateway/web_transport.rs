@@ -25,7 +25,6 @@ impl Session {
     }
 
     /// Its path carries only QUIC's smallest packets.
-
     fn open_by(greeting: &serde_json::Value) -> Option<Self> {
         let offer = &greeting["webtransport"];
         let hash = HEXLOWER.decode(offer["hash"].as_str().unwrap().as_bytes()).unwrap();
