@@ -14,6 +14,7 @@ env:
     x86_64-pc-windows-msvc x86_64-pc-windows-gnu aarch64-unknown-linux-gnu
     x86_64-unknown-linux-musl aarch64-unknown-linux-musl
     aarch64-apple-darwin x86_64-apple-darwin aarch64-apple-ios aarch64-linux-android
+    wasm32-unknown-emscripten
 
 # The images are named by version, since each brings its own C compiler.
 jobs:

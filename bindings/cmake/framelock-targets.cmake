@@ -32,7 +32,7 @@ function(framelock_define_targets)
 
   if(ARG_JS_LIBRARY AND NOT TARGET framelock::framelock)
     set_target_properties(framelock::static PROPERTIES
-      INTERFACE_LINK_OPTIONS "--js-library=${ARG_JS_LIBRARY}"
+      INTERFACE_LINK_OPTIONS "--js-library=${ARG_JS_LIBRARY};-sALLOW_MEMORY_GROWTH;-sSTACK_SIZE=1MB"
       INTERFACE_LINK_DEPENDS "${ARG_JS_LIBRARY}")
     add_library(framelock::framelock INTERFACE IMPORTED ${scope})
     set_property(TARGET framelock::framelock PROPERTY INTERFACE_LINK_LIBRARIES framelock::static)

@@ -212,10 +212,16 @@ const LibraryFramelock = {
     serve(transport) {
       /** @type {WebTransportDatagramDuplexStream & {createWritable?: () => WritableStream}} */
       const datagrams = transport.datagrams;
-      datagrams.outgoingMaxAge = framelockLimits.staleMs;
-      // Or a browser keeps only one of those that come while the game runs a frame.
-      datagrams.incomingHighWaterMark = framelockLimits.queuedDatagrams;
-      // The standard has replaced `writable`, and browsers have one or the other.
+      // By default a browser buffers one datagram each way. The standard has renamed these limits and replaced
+      // `writable`, and browsers have the old or the new.
+      const limit = framelockLimits.queuedDatagrams;
+      Object.assign(datagrams, {
+        'outgoingMaxAge': framelockLimits.staleMs,
+        'incomingHighWaterMark': limit,
+        'outgoingHighWaterMark': limit,
+        'incomingMaxBufferedDatagrams': limit,
+        'outgoingMaxBufferedDatagrams': limit,
+      });
       this.writer = (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
       this.retryGapMs = framelockLimits.reconnectMs;
       /** @param {ReadableStream} stream */

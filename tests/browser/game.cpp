@@ -1,12 +1,14 @@
 // A bot that plays one match in a room, natively or in a page. Only its main loop differs between the two.
 //
-//   game server=ADDRESS room=host|CODE [topology=mesh|hub|server] [frames=N] [lag=MS] [data=BYTES] [record=yes]
+//   game server=ADDRESS room=host|CODE [topology=mesh|hub|server] [frames=N] [lag=MS] [timeout=MS] [data=BYTES]
+//        [record=yes]
 //   game replay=FILE
 //
 // It prints each event, and lines of JSON for the tests.
 #include <framelock.hpp>
 
-#include <algorithm>
+#include <array>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -19,8 +21,10 @@
 namespace {
 
 using framelock::Result;
+using Clock = std::chrono::steady_clock;
 
 constexpr std::uint32_t CATCH_UP_TICKS = 60;
+constexpr std::uint32_t WARM_UP_FRAMES = 120;
 
 Result check(Result result) {
     if (!framelock::failed(result)) return result;
@@ -56,6 +60,7 @@ public:
         config.bind_address = "127.0.0.1:0";
         config.auto_ready = 0;
         config.fake_lag_ms = number("lag", 0);
+        config.disconnect_timeout_ms = number("timeout", config.disconnect_timeout_ms);
         check(session_.create(config));
         if (has("record")) check(session_.record_to_file("match.flk"));
         if (options_["room"] == "host") {
@@ -78,7 +83,7 @@ public:
             std::puts(event->text);
             if (event->kind == FRAMELOCK_EVENT_ROOM_OPENED)
                 std::printf("{\"code\":\"%s\"}\n", session_.room_code().value().c_str());
-            if (event->kind == FRAMELOCK_EVENT_PEER_INTERRUPTED) interruptions_++;
+            
             if (event->kind == FRAMELOCK_EVENT_MATCH_FINISHED) has_finished_ = true;
             is_over = is_over || has_finished_ || event->kind == FRAMELOCK_EVENT_ENDED;
         }
@@ -98,13 +103,18 @@ private:
 
     bool tick() {
         const std::uint32_t seat = session_.local_player();
-        if (!has("replay")) check(session_.push_local_input(seat, static_cast<std::uint8_t>(played_ / 8 * (seat + 3))));
+        if (!has("replay")) {
+            // The input counts the pushes, so a frame shows when its input was read.
+            pushed_at_[++pushes_] = Clock::now();
+            check(session_.push_local_input(seat, pushes_));
+        }
         check(session_.poll_remote_input());
         if (check(session_.step_frame()) != Result::Ok) return false;
         for (std::uint32_t player = 0; player < 2; player++) {
             std::uint8_t pad = 0;
             check(session_.frame_input(player, pad));
             state_ = (state_ ^ pad) * 16777619u;
+            if (player == seat && played_ >= WARM_UP_FRAMES) total_lag_ += Clock::now() - pushed_at_[pad];
         }
         played_++;
         if (has("replay")) return true;
@@ -124,15 +134,19 @@ private:
         check(session_.stop_recording());
         const auto end = session_.end();
         const bool was_left = end && end->reason == FRAMELOCK_END_LEFT;
-        std::printf("{\"outcome\":\"%s\",\"frames\":%u,\"checksum\":%u,\"interruptions\":%u,\"dataSize\":%zu}\n",
-                    has_finished_ ? "finished" : was_left ? "left" : "ended", played_, state_, interruptions_,
+        std::printf("{\"outcome\":\"%s\",\"frames\":%u,\"checksum\":%u,\"lagMs\":%.1f,\"dataSize\":%zu}\n",
+                    has_finished_ ? "finished" : was_left ? "left" : "ended", played_, state_,
+                    played_ > WARM_UP_FRAMES ? total_lag_.count() / (played_ - WARM_UP_FRAMES) : 0.0,
                     session_.match_data().value_or(framelock::Bytes{}).size());
         session_.destroy();
     }
 
     std::map<std::string, std::string> options_;
     framelock::Session<std::uint8_t> session_;
-    std::uint32_t state_ = 2166136261u, played_ = 0, interruptions_ = 0;
+    std::uint32_t state_ = 2166136261u, played_ = 0;
+    std::uint8_t pushes_ = 0;
+    std::array<Clock::time_point, 256> pushed_at_{};
+    std::chrono::duration<double, std::milli> total_lag_{};
     bool has_finished_ = false;
 };
 

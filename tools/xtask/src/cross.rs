@@ -83,7 +83,7 @@ impl Cross {
         Ok(Self { target, bins: vec![bin], builds_std, target_dir })
     }
 
-    /// For a sanitizer on this machine. Both take the same toolchain and folder as other targets
+    /// For a sanitizer, or a standard library with other settings. They take the same toolchain and folder as other targets
     /// do, so that build scripts and macros are compiled once for all.
     pub fn instrumented(sh: &Shell, target: &'static str, builds_std: bool) -> Result<Self> {
         let sysroot = PathBuf::from(cmd!(sh, "rustc --print sysroot").quiet().read()?);

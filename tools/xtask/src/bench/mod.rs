@@ -14,6 +14,7 @@ use crate::cc::{self, Linking};
 use crate::dist::build::build;
 use crate::dist::platform::Platform;
 use crate::library::{self, Library};
+use crate::test::browser;
 use crate::tools::{COTURN, Missing, Source, Tool, append_to_path, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
@@ -34,6 +35,8 @@ enum Section {
     Hub,
     /// Two processes over loopback UDP, for 30 seconds
     Sockets,
+    /// A browser's delay beside a native player's, and what the library adds to a page (Linux)
+    Browser,
     /// `framelock serve` beside coturn: time added by the relay, and memory per room (Linux)
     Server,
     /// The hubs of `framelock serve`: lateness, CPU time and memory, and a search among 10,000 rooms (Linux)
@@ -66,6 +69,12 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
             Section::Comeback => bench().arg("comeback").run()?,
             Section::Cost => bench().arg("cost").run()?,
             Section::Sockets => bench().arg("sockets").run()?,
+            Section::Browser => match browser::bench(sh) {
+                Err(error) if everything && error.is::<Missing>() => {
+                    println!("The browser was NOT MEASURED: {error}\n");
+                }
+                measured => measured?,
+            },
             Section::Server => match server_programs(sh) {
                 Err(error) if everything && error.is::<Missing>() => {
                     println!("The server was NOT MEASURED: {error}\n");

@@ -78,7 +78,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     lint(sh, library)
 }
 
-fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<PathBuf> {
+pub fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Result<PathBuf> {
     let name = Path::new(source).file_stem().context("a source file has a name")?;
     let dir = library.scratch(sh, &format!("cpp-{}", name.display()))?;
     let program = dir.join(name).with_extension(EXE_EXTENSION);

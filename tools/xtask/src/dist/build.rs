@@ -195,10 +195,13 @@ fn ios(sh: &Shell, native: &mut Native) -> Result<()> {
 }
 
 fn web(sh: &Shell, native: &mut Native) -> Result<()> {
-    let cross = Cross::new(sh, native.platform.target())?;
-    // Unwinding would force one of Emscripten's two kinds of exceptions on the game, and a page pays for each byte.
-    let cargo = cross.cargo(sh, "rustc")?.env("CARGO_PROFILE_RELEASE_PANIC", "abort");
-    compile_with(cargo.env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z"), &[STATIC], &[])?;
+    // Unwinding would force one of Emscripten's kinds of exceptions on the game, and rule out Asyncify. Rust's
+    // standard library comes with it, and so is built again.
+    let cross = Cross::instrumented(sh, native.platform.target(), true)?;
+    let cargo = (cross.cargo(sh, "rustc")?)
+        .args(["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"])
+        .envs([("CARGO_PROFILE_RELEASE_PANIC", "abort"), ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z")]);
+    compile_with(cargo, &[STATIC], &[])?;
     native.archive = Some(cross.output("libframelock.a"));
     Ok(())
 }

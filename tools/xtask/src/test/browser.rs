@@ -1,39 +1,43 @@
-//! The library in headless Chromium. This builds the programs, and tests/browser/ has the matches.
+//! The library in headless Chromium. This builds the programs and starts the server, and tests/browser/ has the rest.
 
-use std::fs;
-use std::io::Write;
-use std::path::Path;
+use anyhow::Result;
+use xshell::{Shell, cmd};
 
-use anyhow::{Result, ensure};
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use xshell::Shell;
+use crate::bindings::cpp;
+use crate::local_server::LocalServer;
+use crate::tools::{self, Source, Tool};
+use crate::{library, web};
 
-use crate::tools::need_linux;
-use crate::web;
-
-const SOURCES: &str = "tests/browser";
-const LARGEST_ADDED_SIZE: usize = 400_000;
+const CHROMIUM: Tool =
+    Tool { program: "chromium", source: Source::Apt(&["chromium"]), advice: "install Chromium" };
+const NGINX: Tool = Tool {
+    program: "/usr/sbin/nginx",
+    source: Source::Apt(&["nginx-light"]),
+    advice: "install nginx",
+};
+const OPENSSL: Tool =
+    Tool { program: "openssl", source: Source::Apt(&["openssl"]), advice: "install OpenSSL" };
+const PLAYWRIGHT: &[&str] = &["playwright-core@1.66.1"];
 
 pub fn test(sh: &Shell) -> Result<()> {
-    need_linux()?;
-    let pages = web::build_project(sh, &web::sdk(sh)?, SOURCES, "tests")?;
-    check_size(&pages)
+    run_script(sh, "matches.cjs")
 }
 
-fn check_size(pages: &Path) -> Result<()> {
-    let added = compressed_size(pages, "whole")? - compressed_size(pages, "empty")?;
-    println!("The whole library adds {added} bytes to a page, with gzip.");
-    ensure!(added <= LARGEST_ADDED_SIZE, "that is more than {LARGEST_ADDED_SIZE}");
-    Ok(())
+pub fn bench(sh: &Shell) -> Result<()> {
+    run_script(sh, "bench.cjs")
 }
 
-fn compressed_size(pages: &Path, program: &str) -> Result<usize> {
-    let mut size = 0;
-    for extension in ["js", "wasm"] {
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
-        encoder.write_all(&fs::read(pages.join(program).with_extension(extension))?)?;
-        size += encoder.finish()?.len();
-    }
-    Ok(size)
+fn run_script(sh: &Shell, script: &str) -> Result<()> {
+    tools::need_linux()?;
+    OPENSSL.need(sh)?;
+    let environment = [
+        ("CHROMIUM_PROGRAM", CHROMIUM.need(sh)?),
+        ("NGINX_PROGRAM", NGINX.need(sh)?),
+        ("NODE_PATH", tools::npm_packages(sh, "playwright", PLAYWRIGHT)?),
+        ("PAGES", web::build_project(sh, &web::sdk(sh)?, "tests/browser", "tests")?),
+        ("NATIVE_GAME", cpp::build(sh, &library::build(sh)?, "tests/browser/game.cpp", &[])?),
+    ];
+    let server = LocalServer::start(sh)?;
+    let node = cmd!(sh, "node --test-reporter=spec tests/browser/{script}");
+    Ok(node.envs(environment).env("SERVER", &server.address).run()?)
 }

@@ -1,7 +1,7 @@
 //! `cargo xtask test`.
 
 mod background;
-mod browser;
+pub mod browser;
 mod crowd;
 mod dedicated;
 mod docs;

@@ -34,7 +34,9 @@ pub fn build_all(sh: &Shell) -> Result<()> {
         let package = sdk::pack(sh, &build::build(sh, platform, true)?, temp.path())?;
         println!("{}", package.display());
     }
-    Ok(())
+    // The step `lint` sees only the native half of the driver.
+    let clippy = Cross::new(sh, Platform::Web.target())?.cargo(sh, "clippy")?;
+    Ok(clippy.args(["--quiet", "--lib", "--", "--deny", "warnings"]).run()?)
 }
 
 fn linux_sample(sh: &Shell) -> Result<Command> {
