@@ -8,7 +8,13 @@ internal sealed class Mailbox : ITransport
     public ConcurrentQueue<(ulong, byte[])>[] Inboxes;
     public ulong Route;
 
-    public void Send(ulong route, ReadOnlySpan<byte> datagram) => Inboxes[route].Enqueue((Route, datagram.ToArray()));
+    public Action Sending { get; set; }
+
+    public void Send(ulong route, ReadOnlySpan<byte> datagram)
+    {
+        Sending?.Invoke();
+        Inboxes[route].Enqueue((Route, datagram.ToArray()));
+    }
 
     public bool TryReceive(Span<byte> buffer, out ulong route, out int size, out TimeSpan? age)
     {

@@ -22,6 +22,7 @@ internal static class Program
         Engine.ConfigureAll(KeepToLoopback);
         SampleTests.Run();
         BuildTests.Run();
+        WebTests.Run();
         if (args[0] == "project") return;
         RunnerTests.Run();
         MatchTests.Run();

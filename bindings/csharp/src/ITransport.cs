@@ -4,7 +4,7 @@ namespace Framelock
 {
     /// <summary>
     /// Carries datagrams over Steam, EOS, a console's network or a relay. Both methods are called
-    /// from the pump's thread alone, and must not block.
+    /// from the pump's thread alone, or in Unity's Web player from the main one, and must not block.
     /// </summary>
     public interface ITransport
     {

@@ -7,7 +7,7 @@ namespace Framelock
 {
     internal static unsafe class Native
     {
-        #if UNITY_IOS && !UNITY_EDITOR
+        #if !UNITY_EDITOR && (UNITY_IOS || (UNITY_WEBGL && UNITY_6000_5_OR_NEWER))
         private const string Name = "__Internal";
         #else
         private const string Name = "framelock";

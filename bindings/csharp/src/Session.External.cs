@@ -17,7 +17,8 @@ namespace Framelock
 
         /// <summary>
         /// Starts a thread that carries this session's datagrams over the transport, until <see cref="Dispose"/> has
-        /// sent the disconnect notice. The transport must last until then.
+        /// sent the disconnect notice. The transport must last until then. Unity's Web player has no threads, so
+        /// there <see cref="PollRemoteInput"/> carries them.
         /// </summary>
         public void StartPump(ITransport transport)
         {

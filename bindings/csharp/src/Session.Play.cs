@@ -64,7 +64,7 @@ namespace Framelock
         public void PollRemoteInput()
         {
             Check(Native.framelock_poll_remote_input(Handle));
-            pump?.ThrowIfFailed();
+            pump?.Poll();
         }
 
         /// <summary>Returns Ok, Stalled, NotReady or Ended. On Ok, and only then, update the game once.</summary>

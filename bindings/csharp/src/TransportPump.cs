@@ -4,67 +4,107 @@ using System.Threading;
 namespace Framelock
 {
     /// <summary>
-    /// The thread that keeps repeats, keepalives and the disconnect notice flowing over an <see cref="ITransport"/>.
+    /// Keeps repeats, keepalives and the disconnect notice flowing over an <see cref="ITransport"/>: from a thread,
+    /// or in a browser from the game's polls.
     /// </summary>
     internal sealed class TransportPump
     {
-        // The library gives a disconnect notice one second, but a manual clock might never get there.
-        private const int GoodbyeLimitMs = 1500;
-
         // Bounded, so that a flood of arrivals cannot keep us from sending or stopping.
         private const int ArrivalsPerTurn = 256;
 
-        // A transport cannot wake us, so this is the longest that an arrival waits.
-        private static readonly TimeSpan ReceiveInterval = TimeSpan.FromMilliseconds(1);
-
         private readonly Session session;
         private readonly ITransport transport;
-        private readonly Thread thread;
         private readonly byte[] buffer = new byte[Constants.MaxDatagramSize];
-        private volatile bool stopping;
         private volatile Exception failure;
 
         internal TransportPump(Session session, ITransport transport)
         {
             this.session = session;
             this.transport = transport;
-            thread = new Thread(Run) { Name = "framelock pump", IsBackground = true };
         }
 
-        internal void Start() => thread.Start();
+#if UNITY_WEBGL && !UNITY_EDITOR
+        // Kept, since a new delegate for every poll would be garbage.
+        private Action turn;
+        private bool stopped;
+
+        internal void Start() => TryTo(Turn);
+
+        // A page cannot wait, so the disconnect notice is sent only once.
+        internal void Stop()
+        {
+            if (stopped) return;
+            stopped = true;
+            TryTo(session.Leave);
+            TryTo(Turn);
+        }
+
+        internal void Poll()
+        {
+            TryTo(turn ??= Turn);
+            ThrowIfFailed();
+        }
+#else
+        // The library gives a disconnect notice one second, but a manual clock might never get there.
+        private const int GoodbyeLimitMs = 1500;
+
+        // A transport cannot wake us, so this is the longest that an arrival waits.
+        private static readonly TimeSpan ReceiveInterval = TimeSpan.FromMilliseconds(1);
+
+        private volatile Thread thread;
+        private volatile bool stopping;
+
+        internal void Start()
+        {
+            thread = new Thread(() => TryTo(Run)) { Name = "framelock pump", IsBackground = true };
+            thread.Start();
+        }
 
         internal void Stop()
         {
             stopping = true;
-            if (thread.IsAlive && thread != Thread.CurrentThread) thread.Join();
+            if (thread != null && thread.IsAlive && thread != Thread.CurrentThread) thread.Join();
         }
 
-        internal void ThrowIfFailed()
+        internal void Poll() => ThrowIfFailed();
+
+        private void Run()
+        {
+            while (!stopping) WaitAndTurn();
+            session.Leave();
+            int began = Environment.TickCount;
+            do WaitAndTurn();
+            while (session.State != SessionState.Ended && Environment.TickCount - began < GoodbyeLimitMs);
+        }
+
+        private void WaitAndTurn()
+        {
+            session.WaitForDatagram(ReceiveInterval);
+            Turn();
+        }
+#endif
+
+        // An exception that escaped the thread would end the process, so a poll throws it instead.
+        private void TryTo(Action work)
+        {
+            try
+            {
+                if (failure == null) work();
+            }
+            catch (Exception thrown)
+            {
+                failure = thrown;
+            }
+        }
+
+        private void ThrowIfFailed()
         {
             if (failure != null)
                 throw new FramelockException(Result.ErrorSystem, $"the transport failed, so the session must be disposed: {failure.Message}", failure);
         }
 
-        private void Run()
-        {
-            try
-            {
-                while (!stopping) Turn();
-                session.Leave();
-                int began = Environment.TickCount;
-                do Turn();
-                while (session.State != SessionState.Ended && Environment.TickCount - began < GoodbyeLimitMs);
-            }
-            catch (Exception thrown)
-            {
-                // An exception that escaped this thread would end the process.
-                failure = thrown;
-            }
-        }
-
         private void Turn()
         {
-            session.WaitForDatagram(ReceiveInterval);
             for (int count = 0; count < ArrivalsPerTurn && transport.TryReceive(buffer, out ulong from, out int size, out TimeSpan? age); count++)
             {
                 if (age.HasValue) session.DeliverDatagram(from, buffer.AsSpan(0, size), age.Value);

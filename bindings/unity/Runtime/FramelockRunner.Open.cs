@@ -231,6 +231,7 @@ namespace Framelock
 
         private FramelockConfig Configure<TInput>(Action<FramelockConfig> configure) where TInput : unmanaged
         {
+            WebSupport.ThrowIfPluginIsMissing();
             var config = FramelockConfig.For<TInput>();
             Settings.ApplyTo(config);
             configure?.Invoke(config);

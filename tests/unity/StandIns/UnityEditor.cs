@@ -1,5 +1,5 @@
 // The least of UnityEditor that the package uses. Members named StandIn* are for the tests.
-#pragma warning disable CA1018 // The shapes are Unity's.
+#pragma warning disable CA1018, CA1711 // The shapes are Unity's.
 using System;
 using System.Collections.Generic;
 using System.IO;
@@ -8,7 +8,24 @@ namespace UnityEditor
 {
     public sealed class InitializeOnLoadMethodAttribute : Attribute { }
 
-    public enum BuildTarget { StandaloneOSX, StandaloneWindows64, iOS, Android }
+    public enum BuildTarget { StandaloneOSX, StandaloneWindows64, iOS, Android, WebGL }
+
+    public sealed class PluginImporter
+    {
+        public delegate bool IncludeInBuildDelegate(string path);
+
+        public static readonly List<PluginImporter> StandInAll = new List<PluginImporter>();
+
+        private IncludeInBuildDelegate include = _ => true;
+
+        public string assetPath { get; internal set; }
+
+        public bool StandInIsIncluded => include(assetPath);
+
+        public static PluginImporter[] GetAllImporters() => StandInAll.ToArray();
+
+        public void SetIncludeInBuildDelegate(IncludeInBuildDelegate includeInBuildDelegate) => include = includeInBuildDelegate;
+    }
 
     public enum PlayModeStateChange { EnteredEditMode, ExitingEditMode, EnteredPlayMode, ExitingPlayMode }
 
@@ -32,6 +49,8 @@ namespace UnityEditor
 namespace UnityEditor.Build
 {
     public interface IOrderedCallback { int callbackOrder { get; } }
+
+    public interface IPreprocessBuildWithReport : IOrderedCallback { void OnPreprocessBuild(Reporting.BuildReport report); }
 
     public interface IPostprocessBuildWithReport : IOrderedCallback { void OnPostprocessBuild(Reporting.BuildReport report); }
 }

@@ -92,8 +92,12 @@ namespace UnityEngine
 
     public enum RuntimeInitializeLoadType { SubsystemRegistration }
 
+    public enum RuntimePlatform { LinuxPlayer, WebGLPlayer }
+
     public static class Application
     {
+        public static RuntimePlatform platform { get; set; }
+        public static string unityVersion => "2021.3.0f1";
         public static string productName { get; set; } = "Brawl";
         public static string version { get; set; } = "1.0";
         public static bool runInBackground { get; set; }

@@ -195,7 +195,8 @@ fn config_class(header: &Header, item: &Struct) -> Result<String> {
 
 fn imports(header: &Header) -> Result<String> {
     let mut members = vec![
-        "#if UNITY_IOS && !UNITY_EDITOR\nprivate const string Name = \"__Internal\";\n\
+        "#if !UNITY_EDITOR && (UNITY_IOS || (UNITY_WEBGL && UNITY_6000_5_OR_NEWER))\n\
+         private const string Name = \"__Internal\";\n\
          #else\nprivate const string Name = \"framelock\";\n#endif\n"
             .to_owned(),
     ];

@@ -10,4 +10,5 @@ pub mod unity;
 mod unity_check;
 mod unity_meta;
 mod unity_project;
+pub mod unity_web;
 pub mod unreal;

@@ -6,25 +6,29 @@ use anyhow::{Context, Result, ensure};
 use xshell::Shell;
 
 use super::dotnet::{self, Runtime};
-use super::unity_project::{ActiveInput, Project};
+use super::unity_project::{ActiveInput, Player, Project};
 use super::{csharp, unity_check, unity_meta};
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{self, VERSION, archive};
 use crate::library::Library;
 use crate::local_server::LocalServer;
 use crate::tools::Missing;
+use crate::web;
 
 /// Puts the package together in `dir`/package, the folder that Unity expects in a tarball.
-fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
+pub(super) fn assemble(sh: &Shell, natives: &[Native], dir: &Path) -> Result<PathBuf> {
     let (root, package) = (sh.current_dir(), dir.join("package"));
     archive::copy_tree(&root.join("bindings/unity"), &package)?;
     archive::copy_tree(&root.join(csharp::SOURCES), &package.join("Runtime/Core"))?;
     add_manual(sh, &package)?;
     dist::write_licences(sh, &package)?;
     for native in natives {
-        let file = if native.platform == Platform::Ios { &native.archive } else { &native.shared };
-        if let (Some(file), Some(plugin)) = (file, unity_meta::plugin(native.platform)) {
+        let plugin = unity_meta::plugin(native.platform);
+        if let (Some(file), Some(plugin)) = (native.for_engines(), plugin) {
             sh.copy_file(file, sh.create_dir(package.join(plugin.folder))?)?;
+        }
+        if native.platform == Platform::Web {
+            sh.copy_file(web::JS_LIBRARY, package.join(unity_meta::JSLIB))?;
         }
     }
     unity_meta::write_all(sh, &package)?;
@@ -47,7 +51,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     dotnet::need_dotnet(sh)?;
     dotnet::check_format(sh, &["bindings/unity", "tests/unity"])?;
     let (shared, server) = (library.shared(), LocalServer::start(sh)?);
-    let build = |input| Project::build(sh, &package, &shared, &dir, input);
+    let build = |input| Project::build(sh, &package, &shared, &dir, input, Player::Desktop);
     build(ActiveInput::InputManager)?.play(sh, Runtime::DotNet, "project", &server)?;
     let project = build(ActiveInput::InputSystem)?;
     project.play(sh, Runtime::DotNet, "all", &server)?;
@@ -61,7 +65,7 @@ fn every_platform(sh: &Shell, dir: &Path) -> Result<Vec<Native>> {
         let file = dir.join(match platform {
             Platform::WindowsX64 => "framelock.dll",
             Platform::MacOs => "libframelock.dylib",
-            Platform::Ios => "libframelock.a",
+            Platform::Ios | Platform::Web => "libframelock.a",
             _ => "libframelock.so",
         });
         sh.write_file(&file, "")?;
@@ -80,6 +84,7 @@ fn damage_is_noticed(sh: &Shell, package: &Path) -> Result<()> {
         ("Samples~/TwoPlayers/Framelock.TwoPlayers.asmdef", ", \"Unity.InputSystem\"", ""),
         ("Runtime.meta", "guid: ", "guid: 0"),
         ("Plugins/Windows/framelock.dll.meta", "enabled: 0", "enabled: 1"),
+        ("Plugins/Web/framelock.jslib.meta", "enabled: 1", "enabled: 0"),
     ] {
         let path = package.join(file);
         let whole = sh.read_file(&path)?;
@@ -110,6 +115,7 @@ pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
     let shared = shared.context("the package has no library for this machine")?;
     dotnet::need_dotnet(sh)?;
     let work = sh.create_dir(dir.join("work"))?;
-    let project = Project::build(sh, &package, shared, &work, ActiveInput::InputSystem)?;
+    let project =
+        Project::build(sh, &package, shared, &work, ActiveInput::InputSystem, Player::Desktop)?;
     project.play(sh, Runtime::DotNet, "all", &LocalServer::start(sh)?)
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use xshell::Shell;
 
-use super::unity_meta::{entries, needs_meta, plugin_at};
+use super::unity_meta::{JSLIB, WEB_LIBRARY, entries, needs_meta, plugin_at};
 use crate::dist::VERSION;
 
 /// Users' scenes refer to these by GUID, so neither may ever change.
@@ -23,6 +23,8 @@ pub fn check(sh: &Shell, package: &Path) -> Result<()> {
     let entries = entries(package)?;
     manifest(sh, package, &entries)?;
     assemblies(sh, package, &entries)?;
+    let has_web_library = entries.contains(WEB_LIBRARY);
+    ensure!(has_web_library == entries.contains(JSLIB), "{WEB_LIBRARY} and {JSLIB} go together");
     metas(sh, package, &entries)
 }
 
@@ -92,7 +94,7 @@ fn metas(sh: &Shell, package: &Path, entries: &BTreeSet<String>) -> Result<()> {
         ensure!(well_formed && guids.insert(guid.to_owned()), "{asset} needs a GUID of its own");
         let is_folder = package.join(asset).is_dir();
         ensure!(meta.contains("folderAsset: yes") == is_folder, "{asset} has a wrong folderAsset");
-        if [".dll", ".so", ".dylib", ".a"].iter().any(|end| asset.ends_with(end)) {
+        if [".dll", ".so", ".dylib", ".a", ".jslib"].iter().any(|end| asset.ends_with(end)) {
             let plugin = plugin_at(asset).with_context(|| format!("{asset} has no platform"))?;
             let entries = meta.split("- first:").filter(|entry| entry.contains("enabled: 1"));
             let targets = entries.filter_map(|entry| entry.trim_start().lines().next());

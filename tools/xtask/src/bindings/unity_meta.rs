@@ -12,6 +12,10 @@ use crate::dist::platform::Platform;
 /// The folder of the manual, which Unity never imports.
 pub const MANUAL: &str = "Documentation~";
 
+/// The two halves of the Web plug-in.
+pub const WEB_LIBRARY: &str = "Plugins/Web/libframelock.a";
+pub const JSLIB: &str = "Plugins/Web/framelock.jslib";
+
 /// Where a platform's library goes, and how Unity is told to use it.
 pub struct Plugin {
     pub folder: &'static str,
@@ -36,7 +40,8 @@ pub fn plugin(platform: Platform) -> Option<Plugin> {
         }
         Platform::Ios => ("Plugins/iOS", "iPhone: iOS", "ARM64", None),
         Platform::AndroidArm64 => ("Plugins/Android", "Android: Android", "ARM64", None),
-        Platform::LinuxArm64 | Platform::Web => return None,
+        Platform::Web => ("Plugins/Web", "WebGL: WebGL", "AnyCPU", None),
+        Platform::LinuxArm64 => return None,
     };
     Some(Plugin { folder, target, cpu, editor })
 }

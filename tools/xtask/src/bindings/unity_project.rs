@@ -1,5 +1,6 @@
 //! tests/unity: a package compiled against stand-ins for Unity, and played through its components.
 
+use std::env::consts::DLL_EXTENSION;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -16,6 +17,14 @@ pub enum ActiveInput {
     InputSystem,
 }
 
+/// What a project is built for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Player {
+    Desktop,
+    /// With the symbols that Unity 6000.5 defines for the Web, but still run on this machine.
+    Web,
+}
+
 pub struct Project {
     input: ActiveInput,
     out: PathBuf,
@@ -29,14 +38,22 @@ impl Project {
         shared: &Path,
         dir: &Path,
         input: ActiveInput,
+        player: Player,
     ) -> Result<Self> {
         let options = [
             format!("-p:Package={}", package.display()),
             format!("-p:Manual={}", write_first_example(sh, dir)?.display()),
             format!("-p:ActiveInput={input:?}"),
+            format!("-p:Player={player:?}"),
         ];
         let out = dotnet::build(sh, Path::new("tests/unity/Tests.csproj"), dir, &options)?;
-        sh.copy_file(shared, &out)?;
+        // Outside Unity, `__Internal` is a library's name like any other.
+        let library = if player == Player::Web {
+            out.join("__Internal").with_extension(DLL_EXTENSION)
+        } else {
+            out.clone()
+        };
+        sh.copy_file(shared, library)?;
         Ok(Self { input, out })
     }
 

@@ -23,7 +23,9 @@ impl Bundle {
         // Unity has no player for the first, NuGet carries only shared libraries, and Unreal has no web player.
         !matches!(
             (self, platform),
-            (Self::Unity, Platform::LinuxArm64) | (Self::NuGet, Platform::Ios) | (_, Platform::Web)
+            (Self::Unity, Platform::LinuxArm64)
+                | (Self::NuGet, Platform::Ios)
+                | (Self::NuGet | Self::Unreal, Platform::Web)
         )
     }
 }
@@ -53,8 +55,7 @@ pub fn check_bundle(sh: &Shell, bundle: Bundle, package: &Path, natives: &[Nativ
         let lack = || format!("the {bundle:?} package lacks the library for {}", platform.target());
         let native =
             natives.iter().find(|native| native.platform == platform).with_context(lack)?;
-        let library = if platform == Platform::Ios { &native.archive } else { &native.shared };
-        ensure!(contents.contains(&fs::read(library.as_ref().with_context(lack)?)?), lack());
+        ensure!(contents.contains(&fs::read(native.for_engines().with_context(lack)?)?), lack());
     }
     Ok(())
 }

@@ -63,3 +63,11 @@ pub struct Native {
     /// What users of the static library must link too, as `-lname` or `name.lib`.
     pub system_libraries: Vec<String>,
 }
+
+impl Native {
+    /// The library that an engine's package carries. iOS and browsers link theirs into the game.
+    pub fn for_engines(&self) -> Option<&PathBuf> {
+        let is_static = matches!(self.platform, Platform::Ios | Platform::Web);
+        if is_static { self.archive.as_ref() } else { self.shared.as_ref() }
+    }
+}
