@@ -48,6 +48,7 @@ public:
         else if (net_ && net_->in_a_room && net_->game.frame == 0) go_back_if_refused();
         if (bot_) bot_->update(net_->session);
         const bool stepped = net_ && advance();
+        if (!net_ || !net_->session.is_stalled()) moving_at_ = Clock::now();
         if (net_ && !net_->rejoining && net_->session.end() && tickets_) tickets_->forget();
         // A stall freezes the game, but not the overlay.
         if (Clock::now() - drawn_at_ > milliseconds{stepped ? 10 : 25}) draw();
@@ -56,6 +57,12 @@ public:
     /// The code of our room while its other seat is free, or empty.
     [[nodiscard]] std::string open_room() const {
         return net_ && net_->has_an_empty_room() && !net_->session.end() ? net_->session.room_code().value_or("") : "";
+    }
+
+    [[nodiscard]] bool has_an_opponent() const {
+        if (!net_ || bot_ || net_->session.end()) return false;
+        const auto other = net_->session.player_stats(net_->session.local_player() == 0 ? 1 : 0);
+        return other && other->peer != FRAMELOCK_NOBODY;
     }
 
     /// Why the player is back at the menu, or has no list of rooms. Empty if all is well.
@@ -292,18 +299,19 @@ private:
         draw_scene(canvas_, Game{}, {"P1", "P2"});
         if (rooms_) rooms_->draw(canvas_);
         else menu_.draw(canvas_);
+        if (!Window::IS_PAGE) draw_problem(canvas_, problem()); // A page has it in its own text.
         report(rooms_ ? "ROOMS" : "MENU");
     }
 
     void draw_match() {
         Names names{"P1", bot_ ? "BOT" : "P2"};
         if (const std::uint32_t seat = net_->session.local_player(); seat < names.size()) names[seat] = "YOU";
-        const Banner banner = banner_for(*net_, names);
+        const Banner banner = banner_for(*net_, names, Clock::now() - moving_at_ > milliseconds{1000});
         if (net_->has_an_empty_room()) print_new_codes();
         report(banner.title);
         draw_scene(canvas_, net_->shown, names);
         draw_banner(canvas_, banner);
-        if (net_->is_relayed()) draw_relay_notice(canvas_);
+        if (!Window::IS_PAGE && net_->is_relayed()) draw_relay_notice(canvas_); // A page always is.
         overlay_.sample(net_->session, names);
         if (overlay_shown_) overlay_.draw(canvas_, net_->session, options_);
     }
@@ -313,7 +321,7 @@ private:
     Canvas canvas_;
     Overlay overlay_;
     Bot script_;
-    Menu menu_{Window::CAN_CLOSE};
+    Menu menu_{!Window::IS_PAGE};
     /// Shown in place of the menu.
     std::optional<RoomList> rooms_;
     /// Null for a window that has no seat to rejoin.
@@ -322,6 +330,8 @@ private:
     std::unique_ptr<Netcode> net_;
     std::unique_ptr<BotPeer> bot_;
     Clock::time_point drawn_at_;
+    /// When the fight was last not stalled.
+    Clock::time_point moving_at_;
     std::string title_, bind_address_;
     std::optional<std::string> code_;
     std::uint32_t matches_ = 0, frames_ = 0;

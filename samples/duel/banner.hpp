@@ -25,7 +25,7 @@ inline Banner room_banner(const Netcode &net) {
     return {*code, next + ". Spectators use " + net.session.spectator_code().value_or(""), GOLD};
 }
 
-inline Banner banner_for(const Netcode &net, const Names &names) {
+inline Banner banner_for(const Netcode &net, const Names &names, bool is_long_stall) {
     const Game &game = net.game; // The confirmed state, so that no knockout or win is ever taken back.
     const auto me = net.session.player_stats(net.session.local_player());
     if (net.desync) {
@@ -44,6 +44,10 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         return {"REJOINING", answered ? "waiting for your opponent" : "connecting to the match that this window was in", GOLD};
     }
     if (net.has_an_empty_room()) return room_banner(net);
+    const framelock::Stats stats = net.session.stats();
+    const bool is_held = is_long_stall && stats.stall_cause == FRAMELOCK_STALL_GAME && stats.waiting_for < names.size();
+    if (is_held && !net.away && stats.paused_by == FRAMELOCK_NOBODY)
+        return {"WAITING FOR " + names[stats.waiting_for], "their game is not running, as in a hidden tab", GOLD};
     if (game.frame == 0) {
         if (net.session.state() != framelock::State::Connecting) return {"GET READY", "measuring the link"};
         if (net.session.local_player() != 0 || net.session.local_port() == 0) return {"CONNECTING", "waiting for the host to answer"};
@@ -57,8 +61,7 @@ inline Banner banner_for(const Netcode &net, const Names &names) {
         const std::string player = std::to_string(*net.away + 1);
         return {"PLAYER " + player + " IS AWAY", "waiting for player " + player + " to come back", GOLD};
     }
-    if (const std::uint32_t peer = net.session.stats().paused_by; peer < names.size())
-        return {"PAUSED BY " + names[peer], me ? "P: go on" : ""};
+    if (stats.paused_by < names.size()) return {"PAUSED BY " + names[stats.paused_by], me ? "P: go on" : ""};
     if (game.phase == Phase::Over) return {"MATCH OVER", "confirming the result"};
     if (game.phase == Phase::Intro) return {"ROUND " + std::to_string(game.round), ""};
     if (game.phase == Phase::Outro) return {game.time_left == 0 ? "TIME" : "K.O.", "", RED};
@@ -72,6 +75,12 @@ inline void draw_banner(Canvas &c, const Banner &banner) {
     c.title(WIDTH / 2, 86, banner.title, banner.colour, 5);
     for (std::size_t line = 0; line < lines.size(); line++)
         c.title(WIDTH / 2, 129 + 12 * static_cast<int>(line), lines[line], WHITE);
+}
+
+/// Under the menu or the list of rooms.
+inline void draw_problem(Canvas &c, std::string_view problem) {
+    const auto lines = wrapped(problem);
+    for (std::size_t line = 0; line < lines.size(); line++) c.title(WIDTH / 2, 284 + 12 * static_cast<int>(line), lines[line], RED);
 }
 
 /// Players should know, since the detour may be why the delay is high.

@@ -73,9 +73,6 @@ public:
         if (shown.empty() && row_ != Row::Code) c.text(FIELD, top + 4, "type its code", GREY, 2);
         else c.text(FIELD, top, row_ == Row::Code && !was_refused_ ? shown + "_" : shown, was_refused_ ? RED : WHITE, 3);
 
-        const auto lines = wrapped(reason_);
-        for (std::size_t line = 0; line < lines.size(); line++)
-            c.title(WIDTH / 2, 284 + 12 * static_cast<int>(line), lines[line], RED);
         const std::string keys = "Up/Down choose   Enter go   Ctrl+V paste";
         c.title(WIDTH / 2, HEIGHT - 30, can_leave_ ? keys + "   Esc leave" : keys, GREY);
     }

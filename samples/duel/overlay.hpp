@@ -40,7 +40,7 @@ public:
         draw_figures(c, session.stats());
         draw_settings(c, options);
         draw_prediction(c, session.stats(), options.predicting);
-        draw_path(c, session.stats().path);
+        if (session.stats().path != FRAMELOCK_PATH_NONE && !session.end()) draw_path(c, session.stats().path);
         draw_graph(c);
         c.title(WIDTH / 2, HEIGHT - 10, "A/D move   W jump   J punch   K block   P pause   Tab overlay   F9 desync   Esc leave", GREY);
     }
@@ -101,7 +101,7 @@ private:
         case FRAMELOCK_PATH_RELAYED: return "UDP, relayed";
         case FRAMELOCK_PATH_WEB_TRANSPORT: return "WebTransport";
         case FRAMELOCK_PATH_WEB_SOCKET: return "WebSocket";
-        default: return "none";
+        default: return "unknown";
         }
     }
 

@@ -47,8 +47,6 @@ public:
         c.box(0, 0, WIDTH, HEIGHT, INK, 85);
         c.title(WIDTH / 2, 30, "ROOMS", WHITE, 5);
         c.title(WIDTH / 2, HEIGHT - 30, "Up/Down choose   Enter join   R refresh   Esc back", GREY);
-        const auto lines = wrapped(problem_);
-        for (std::size_t line = 0; line < lines.size(); line++) c.title(WIDTH / 2, 190 + 12 * static_cast<int>(line), lines[line], RED);
         if (rooms_.empty()) return c.title(WIDTH / 2, 160, session_.is_listing_pending(0) ? "asking the server" : "no rooms found", GREY, 2);
         c.text(NAME, TOP - 18, "room", GREY);
         c.text(STATUS, TOP - 18, "seat", GREY);

@@ -33,7 +33,7 @@ async function startNginx(dir, pages, gateway) {
     http {
       ${temporaryFolders.join(' ')}
       access_log off;
-      types { text/javascript js; application/wasm wasm; }
+      types { text/html html; text/css css; text/javascript js; application/wasm wasm; }
       server {
         listen 127.0.0.1:${httpPort};
         listen 127.0.0.1:${httpsPort} ssl;

@@ -34,13 +34,30 @@ class Player extends EventEmitter {
    * The first report that passes the test, once there is one.
    * @param {(report: Report) => unknown} test
    */
-  async report(test) {
+  report(test) {
+    return this.#waitFor(() => this.reports.find(test), String(test));
+  }
+
+  /**
+   * The rest of the first line that starts so, once there is one.
+   * @param {string} prefix
+   */
+  lineAfter(prefix) {
+    return this.#waitFor(() => this.log.find((line) => line.startsWith(prefix))?.slice(prefix.length), prefix);
+  }
+
+  /**
+   * @template T
+   * @param {() => T | undefined} find
+   * @param {string} what
+   */
+  async #waitFor(find, what) {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     for (;;) {
-      const found = this.reports.find(test);
+      const found = find();
       if (found) return found;
       if (this.hasFailed || signal.aborted || this.reports.some((it) => it.outcome)) {
-        throw new Error(`the game never reported ${test}:\n${this.log.join('\n')}`);
+        throw new Error(`the game never reported ${what}:\n${this.log.join('\n')}`);
       }
       await once(this, 'line', { signal }).catch(() => {});
     }
@@ -67,6 +84,9 @@ async function startLab() {
 
   const lab = {
     dir,
+    server,
+    /** Where the pages are served. */
+    url: nginx.http,
 
     /** The kinds of player. A page's is named by the path that it must take. */
     kinds: {
@@ -75,13 +95,26 @@ async function startLab() {
       WebSocket: (/** @type {Options} */ options) => lab.page(options, { lacksWebTransport: true }),
     },
 
-    /** @param {Options} options */
-    async native(options) {
+    /** @param {string[]} commandLine */
+    startProcess(commandLine) {
       const player = new Player();
-      const child = spawn(nativeGame, argumentsOf({ server, ...options }), { stdio: ['ignore', 'pipe', 'inherit'] });
+      const child = spawn(nativeGame, commandLine, { stdio: ['ignore', 'pipe', 'inherit'] });
       readline.createInterface(child.stdout).on('line', (line) => player.handleLine(line));
       running.push(() => child.kill());
       return player;
+    },
+
+    async openWindow() {
+      const player = Object.assign(new Player(), await browser.openWindow());
+      running.push(() => player.page.close());
+      player.page.on('console', (message) => player.handleLine(message.text()));
+      player.page.on('pageerror', (error) => player.handleLine(`error: ${error.stack}`));
+      return player;
+    },
+
+    /** @param {Options} options */
+    async native(options) {
+      return lab.startProcess(argumentsOf({ server, ...options }));
     },
 
     /**
@@ -89,11 +122,8 @@ async function startLab() {
      * @param {{program?: string, lacksWebTransport?: boolean, isSecure?: boolean}} [setup]
      */
     async page(options, { program = 'game', lacksWebTransport = false, isSecure = false } = {}) {
-      const player = Object.assign(new Player(), await browser.openWindow());
+      const player = await lab.openWindow();
       const { page } = player;
-      running.push(() => page.close());
-      page.on('console', (message) => player.handleLine(message.text()));
-      page.on('pageerror', (error) => player.handleLine(`error: ${error.stack}`));
       await page.goto(isSecure ? nginx.https : nginx.http);
       if (lacksWebTransport) await page.evaluate(() => Reflect.deleteProperty(globalThis, 'WebTransport'));
       const list = argumentsOf({ server: isSecure ? `${server};${nginx.wss}` : server, ...options });

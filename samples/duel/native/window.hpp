@@ -12,7 +12,7 @@ namespace duel {
 
 class Window {
 public:
-    static constexpr bool CAN_CLOSE = true;
+    static constexpr bool IS_PAGE = false;
 
     Window() {
         SDL_SetMainReady();

@@ -1,4 +1,4 @@
-// Duel in a page. Nothing may sleep there, so page.js has the loop, and calls these two functions.
+// Duel in a page. Nothing may sleep there, so page.js has the loop, and calls these functions.
 #include "../app.hpp"
 
 #include <emscripten/bind.h>
@@ -31,10 +31,13 @@ bool update() {
     return false;
 }
 
+bool has_an_opponent() { return app && app->has_an_opponent(); }
+
 } // namespace
 } // namespace duel
 
 EMSCRIPTEN_BINDINGS(duel) {
     emscripten::function("start", &duel::start);
     emscripten::function("update", &duel::update);
+    emscripten::function("hasAnOpponent", &duel::has_an_opponent);
 }

@@ -39,6 +39,7 @@ async function play() {
   game.start(commandLine, room);
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, TURN_MS));
+    view.showTitle(document.hidden && game.hasAnOpponent() ? 'Your opponent is waiting' : 'Duel');
     // A hidden tab gets a turn a second, so it holds the match instead. The library keeps the link.
     if (document.hidden) continue;
     const hasLeft = !game.update();

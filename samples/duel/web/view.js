@@ -40,6 +40,11 @@ export class View {
     this.#copy.addEventListener('click', () => this.#copyLink());
   }
 
+  /** @param {string} title */
+  showTitle(title) {
+    if (document.title !== title) document.title = title;
+  }
+
   /** @param {Uint8Array} rgba */
   showPicture(rgba) {
     this.#picture.data.set(rgba);

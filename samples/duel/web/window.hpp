@@ -8,8 +8,7 @@ namespace duel {
 
 class Window {
 public:
-    /// Leaving a match leads back to the menu.
-    static constexpr bool CAN_CLOSE = false;
+    static constexpr bool IS_PAGE = true;
 
     std::optional<Press> poll_press() {
         // A browser has no events for a gamepad's buttons.

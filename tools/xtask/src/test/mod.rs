@@ -24,7 +24,7 @@ use background::Background;
 use clap::builder::PossibleValuesParser;
 use xshell::{Shell, cmd};
 
-use crate::bindings::{cpp, csharp, unity, unreal};
+use crate::bindings::{cpp, csharp, unity, unity_web, unreal};
 use crate::cc::{self, Linking, WARNINGS};
 use crate::local_server::LocalServer;
 use crate::tools::{Missing, Source, Tool, is_ci, may_install};
@@ -75,8 +75,10 @@ const SLOW: &[Step] = &[
     ("pkg-config", packages::pkg_config),
     ("nuget-package", |sh| packages::engine(sh, csharp::pack, csharp::prove)),
     ("unity-package", |sh| packages::engine(sh, unity::pack, unity::prove)),
+    ("unity-web", |sh| unity_web::test(sh, &library::build(sh)?)),
     ("unreal-package", |sh| packages::engine(sh, unreal::pack, unreal::prove)),
     ("browser", browser::test),
+    ("duel-web", browser::test_duel),
     ("wine", platforms::windows),
     ("arm64", platforms::arm64),
     ("asan", sanitizers::address),

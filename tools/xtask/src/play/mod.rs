@@ -1,5 +1,7 @@
 //! `cargo xtask play`.
 
+pub mod page;
+
 use std::env::consts::EXE_EXTENSION;
 use std::path::PathBuf;
 use std::process::Command;
@@ -25,6 +27,9 @@ const SDL: Tool = Tool {
 pub struct Options {
     #[command(subcommand)]
     role: Option<Role>,
+    /// Play in a browser: build the page, serve it on this machine, and start a server unless --server names one
+    #[arg(long, conflicts_with = "record")]
+    web: bool,
     /// Meet by a room's code, on the server that `framelock serve` printed this address for
     #[arg(long, global = true, value_name = "ADDRESS")]
     server: Option<String>,
@@ -73,7 +78,29 @@ enum Role {
     Replay { file: PathBuf },
 }
 
+impl Options {
+    /// The game's arguments that are alike in a window and in a page.
+    fn settings(&self) -> Vec<String> {
+        let number = |value: Option<u32>| value.map(|value| value.to_string());
+        let settings = [
+            ("--mode", Some(self.mode.clone())),
+            ("--topology", Some(self.topology.clone())),
+            ("--list", self.list.clone()),
+            ("--delay", number(self.delay)),
+            ("--lag", number(self.lag)),
+            ("--jitter", number(self.jitter)),
+            ("--loss", number(self.loss)),
+        ];
+        let given = settings.into_iter().filter_map(|(name, value)| Some([name.into(), value?]));
+        given.flatten().collect()
+    }
+}
+
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
+    if options.web {
+        ensure!(options.role.is_none(), "--web takes no command: choose in the page's menu");
+        return page::run(sh, options);
+    }
     // Not through the shell, so that paths are relative to where the user is.
     let mut game = Command::new(build(sh)?);
     match &options.role {
@@ -89,21 +116,11 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
         Some(Role::Spectate { address }) => game.args(["spectate", address]),
         Some(Role::Replay { file }) => game.arg("replay").arg(file),
     };
-    let Options { mode, delay, lag, jitter, loss, record, .. } = options;
-    game.args(["--mode", mode, "--topology", &options.topology]);
-    if let Some(name) = &options.list {
-        game.args(["--list", name]);
-    }
-    let numbers = [("--delay", delay), ("--lag", lag), ("--jitter", jitter), ("--loss", loss)];
-    for (name, value) in numbers {
-        if let Some(value) = value {
-            game.args([name, &value.to_string()]);
-        }
-    }
+    game.args(options.settings());
     if let Some(server) = &options.server {
         game.args(["--server", server]);
     }
-    if let Some(file) = record {
+    if let Some(file) = &options.record {
         game.arg("--record").arg(file);
     }
     let status = game.status()?;
