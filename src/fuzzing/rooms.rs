@@ -101,6 +101,7 @@ impl RoomFuzzer {
             discoverable: topology != Topology::Server,
             game_id: "game".into(),
             connect_timeout: None,
+            history_size: 1 << 20,
             ..Config::new(2, 2)
         };
         let (mut core, now) = (Core::new(&config, Entropy::new([1; 32])), Time(0));
