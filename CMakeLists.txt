@@ -3,6 +3,9 @@
 cmake_minimum_required(VERSION 3.16)
 project(framelock LANGUAGES C)
 
+if(EMSCRIPTEN)
+  message(FATAL_ERROR "For a browser, unpack the SDK for wasm32-unknown-emscripten and use find_package(framelock).")
+endif()
 find_program(FRAMELOCK_CARGO cargo HINTS "$ENV{HOME}/.cargo/bin" "$ENV{USERPROFILE}/.cargo/bin")
 if(NOT FRAMELOCK_CARGO)
   message(FATAL_ERROR "Building framelock from source needs Rust (https://rustup.rs). "

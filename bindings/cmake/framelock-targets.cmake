@@ -31,8 +31,10 @@ function(framelock_define_targets)
   endif()
 
   if(ARG_JS_LIBRARY AND NOT TARGET framelock::framelock)
+    # Emscripten's own 64 KB is too little. This comes after the game's link options, and so overrides them.
+    set(FRAMELOCK_STACK_SIZE "1MB" CACHE STRING "The stack of a program for a browser")
     set_target_properties(framelock::static PROPERTIES
-      INTERFACE_LINK_OPTIONS "--js-library=${ARG_JS_LIBRARY};-sALLOW_MEMORY_GROWTH;-sSTACK_SIZE=1MB"
+      INTERFACE_LINK_OPTIONS "--js-library=${ARG_JS_LIBRARY};-sALLOW_MEMORY_GROWTH;-sSTACK_SIZE=${FRAMELOCK_STACK_SIZE}"
       INTERFACE_LINK_DEPENDS "${ARG_JS_LIBRARY}")
     add_library(framelock::framelock INTERFACE IMPORTED ${scope})
     set_property(TARGET framelock::framelock PROPERTY INTERFACE_LINK_LIBRARIES framelock::static)

@@ -153,11 +153,16 @@ const LibraryFramelock = {
 
     /** @param {string} text What the server says first on a WebSocket: whether and where it offers WebTransport. */
     handleGreeting(text) {
-      // The names are quoted so that a minifier keeps them.
-      const offer = JSON.parse(text)['webtransport'];
-      if (!offer || !globalThis.WebTransport) return;
-      const hash = Uint8Array.from(offer['hash'].match(/../g), (/** @type {string} */ byte) => parseInt(byte, 16));
-      this.offer = { url: `https://${this.host}:${Number(offer['port'])}/`, hash };
+      try {
+        // The names are quoted so that a minifier keeps them.
+        const offer = JSON.parse(text)['webtransport'];
+        if (!offer || !globalThis.WebTransport) return;
+        const hash = Uint8Array.from(offer['hash'].match(/../g), (/** @type {string} */ byte) => parseInt(byte, 16));
+        this.offer = { url: `https://${this.host}:${Number(offer['port'])}/`, hash };
+      } catch {
+        console.error("framelock cannot read the server's offer of WebTransport, and stays on the WebSocket");
+        return;
+      }
       this.retryAt = 0;
       this.connect();
     }

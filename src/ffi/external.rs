@@ -81,6 +81,7 @@ pub unsafe extern "C" fn framelock_time_until_send_us(session: *const FramelockS
 
 /// For the thread that pumps the transport: sleeps until there is a datagram to take.
 /// FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
+/// A browser cannot sleep, so there any timeout but 0 is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_wait_for_datagram(
     session: *mut FramelockSession,

@@ -159,7 +159,8 @@ pub unsafe extern "C" fn framelock_tick_scale(session: *const FramelockSession) 
 
 /// Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
 /// input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
-/// `timeout_us` passes first. Other threads can use the session meanwhile.
+/// `timeout_us` passes first. Other threads can use the session meanwhile. A browser cannot
+/// sleep, so there any timeout but 0 is an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_wait_for_frame(
     session: *mut FramelockSession,

@@ -118,7 +118,7 @@ pub unsafe extern "C" fn framelock_state(session: *const FramelockSession) -> u3
 }
 
 /// The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
-/// external transport.
+/// external transport, or in a browser.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_local_port(session: *const FramelockSession) -> u16 {
     unsafe { query(session, 0, |session| session.local_port().unwrap_or(0)) }

@@ -4,18 +4,21 @@ const { finish, meet, startLab } = require('./players.cjs');
 const { addedSize } = require('./size.cjs');
 
 /** A round trip of 50 ms between the two in a mesh, and of 25 ms to the server. */
-const OPTIONS = { lag: 25, frames: 900 };
+const OPTIONS = { lag: 25, frames: 600 };
+
+const CASES = ['mesh', 'server'].flatMap((topology) => [[topology, 'display'], [topology, 'timer']]);
 
 async function main() {
   const lab = await startLab();
-  console.log('| topology | guest | round trip, ms | delay, frames | from push to step, ms | stalls |\n|---|---|--:|--:|--:|--:|');
+  console.log('| topology | ticks on | guest | round trip, ms | delay, frames | from push to step, ms | stalls |');
+  console.log('|---|---|---|--:|--:|--:|--:|');
   try {
-    for (const topology of ['mesh', 'hub', 'server']) {
+    for (const [topology, loop] of CASES) {
       for (const [kind, start] of Object.entries(lab.kinds)) {
-        const [host, guest] = await meet(lab.kinds.native, start, { ...OPTIONS, topology });
+        const [host, guest] = await meet(lab.kinds.native, start, { ...OPTIONS, topology, loop });
         const { lagMs } = await finish([guest, host]);
         const { roundTripUs, delay, stalls } = guest.progress;
-        console.log(`| ${[topology, kind, (roundTripUs / 1000).toFixed(1), delay, lagMs.toFixed(1), stalls].join(' | ')} |`);
+        console.log(`| ${[topology, loop, kind, (roundTripUs / 1000).toFixed(1), delay, lagMs.toFixed(1), stalls].join(' | ')} |`);
         await lab.stopPlayers();
       }
     }

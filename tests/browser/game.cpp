@@ -1,18 +1,20 @@
 // A bot that plays one match in a room, natively or in a page. Only its main loop differs between the two.
 //
 //   game server=ADDRESS room=host|CODE [topology=mesh|hub|server] [frames=N] [lag=MS] [timeout=MS] [data=BYTES]
-//        [record=yes]
+//        [record=yes] [loop=display|timer]
 //   game replay=FILE
 //
 // It prints each event, and lines of JSON for the tests.
 #include <framelock.hpp>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
 #include <string>
+#include <thread>
 
 #ifdef __EMSCRIPTEN__
 #include <emscripten.h>
@@ -92,7 +94,10 @@ public:
         return !is_over;
     }
 
-    void wait() { check(session_.wait_for_frame(std::chrono::milliseconds{100})); }
+    // Whether it ticks only when a 60 Hz display wants a picture, or else the moment that a tick is due.
+    bool follows_display() const { return !has("loop") || options_.at("loop") == "display"; }
+
+    framelock::RawSession &session() { return session_; }
 
 private:
     bool has(const char *option) const { return options_.count(option) > 0; }
@@ -150,6 +155,36 @@ private:
     bool has_finished_ = false;
 };
 
+#ifdef __EMSCRIPTEN__
+
+void on_timer(void *argument) {
+    Game &game = *static_cast<Game *>(argument);
+    if (!game.update()) return;
+    const auto sleep = std::chrono::ceil<std::chrono::milliseconds>(game.session().time_until_tick());
+    emscripten_async_call(on_timer, &game, static_cast<int>(std::clamp<long long>(sleep.count(), 1, 16)));
+}
+
+void on_animation_frame(void *game) {
+    if (!static_cast<Game *>(game)->update()) emscripten_cancel_main_loop();
+}
+
+void run(Game &game) {
+    if (game.follows_display()) emscripten_set_main_loop_arg(on_animation_frame, &game, 0, false);
+    else on_timer(&game);
+}
+
+#else
+
+void run(Game &game) {
+    for (Clock::time_point refresh = Clock::now(); game.update();) {
+        refresh += std::chrono::microseconds{16667};
+        if (game.follows_display()) std::this_thread::sleep_until(refresh);
+        else check(game.session().wait_for_frame(std::chrono::milliseconds{100}));
+    }
+}
+
+#endif
+
 } // namespace
 
 int main(int argc, char **argv) {
@@ -160,9 +195,5 @@ int main(int argc, char **argv) {
         options[option.substr(0, sign)] = option.substr(sign + 1);
     }
     static Game game{options};
-#ifdef __EMSCRIPTEN__
-    emscripten_set_main_loop([] { if (!game.update()) emscripten_cancel_main_loop(); }, 0, false);
-#else
-    while (game.update()) game.wait();
-#endif
+    run(game);
 }

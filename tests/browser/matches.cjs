@@ -60,16 +60,17 @@ describe('a browser', () => {
   });
 
   it('plays on when its connections break', async () => {
-    const [host, guest] = await meet(lab.kinds.native, lab.kinds.WebTransport, { frames: 300 });
+    const [host, guest] = await meet(lab.kinds.native, lab.kinds.WebTransport, {});
     await guest.report((report) => report.frame >= 60 && report.path === 'WebTransport');
     await guest.page.evaluate(() => {
-      // Each breaks when it is next sent to, and WebTransport for good.
+      // The WebSocket closes when it is next sent to, and WebTransport falls silent for good.
       const { send } = WebSocket.prototype;
       WebSocket.prototype.send = function () {
         this.close();
         WebSocket.prototype.send = send;
       };
       WritableStreamDefaultWriter.prototype.write = async () => {};
+      ReadableStreamDefaultReader.prototype.read = () => new Promise(() => {});
     });
     await finish([host, guest]);
     assert.equal(guest.progress.path, 'WebSocket');

@@ -65,7 +65,9 @@ async function startNginx(dir, pages, gateway) {
     https: `https://127.0.0.1:${httpsPort}`,
     wss: `wss://127.0.0.1:${httpsPort}/play`,
     keyHash: createHash('sha256').update(key).digest('base64'),
-    stop: () => nginx.kill(),
+    async stop() {
+      if (nginx.kill()) await once(nginx, 'exit');
+    },
   };
 }
 

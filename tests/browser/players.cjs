@@ -74,8 +74,8 @@ async function startLab() {
   const { SERVER: server = '', NATIVE_GAME: nativeGame = '', PAGES: pages = '' } = process.env;
   const dir = fs.mkdtempSync(`${os.tmpdir()}/framelock-browser-`);
   const nginx = await startNginx(dir, pages, server.split('#')[0]);
-  const browser = await startChromium(String(process.env.CHROMIUM_PROGRAM), nginx.keyHash).catch((error) => {
-    nginx.stop();
+  const browser = await startChromium(String(process.env.CHROMIUM_PROGRAM), nginx.keyHash).catch(async (error) => {
+    await nginx.stop();
     throw error;
   });
   /** @type {(() => unknown)[]} */
@@ -138,7 +138,7 @@ async function startLab() {
 
     async stop() {
       await browser.stop();
-      nginx.stop();
+      await nginx.stop();
       fs.rmSync(dir, { recursive: true, maxRetries: 5 });
     },
   };

@@ -35,7 +35,11 @@ void run_frame(Game *game, const Pad *pads), draw_game(const Game *game);
 uint64_t hash_of(const Game *game);
 size_t bytes_from(const Game *game, void *bytes, size_t capacity);
 
+void emscripten_set_main_loop_arg(void (*loop)(void *), void *argument, int fps, bool never_returns);
+
 //! README.md 1
+
+//! docs/browsers.md 1
 
 void loops(FramelockSession *session, uint32_t seat) {
     //! docs/integrating.md 1

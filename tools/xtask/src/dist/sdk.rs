@@ -23,6 +23,10 @@ const FILES: [(&str, &str); 8] = [
 const FOLDERS: [&str; 6] =
     ["docs", "samples/c", "samples/cpp", "samples/duel", "samples/emulator", "samples/rust"];
 
+/// For pkg-config. framelock-targets.cmake has the same.
+const WEB_LINK_FLAGS: &str =
+    " --js-library=${libdir}/framelock.js -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB";
+
 /// What is the same in every platform's SDK.
 pub fn write_common_files(sh: &Shell, root: &Path) -> Result<()> {
     write_licences(sh, root)?;
@@ -76,10 +80,7 @@ pub fn assemble(sh: &Shell, native: &Native, root: &Path) -> Result<()> {
             .replace("@LIBRARIES@", &libraries)
             .replace("@LINK_NAME@", if windows { "framelock.dll" } else { "framelock" })
             .replace("@BITS@", if is_web { "32" } else { "64" })
-            .replace(
-                "@LINK_FLAGS@",
-                if is_web { " --js-library=${libdir}/framelock.js" } else { "" },
-            )
+            .replace("@LINK_FLAGS@", if is_web { WEB_LINK_FLAGS } else { "" })
             .replace("@SYSTEM@", &native.system_libraries.join(" "));
         sh.write_file(root.join("lib").join(file), text)?;
     }
