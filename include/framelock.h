@@ -1830,7 +1830,7 @@ uint32_t framelock_state(const struct FramelockSession *session);
 
 /**
  * The UDP port that was bound, which is worth asking after binding port 0. It is 0 with the
- * external transport.
+ * external transport, or in a browser.
  */
 uint16_t framelock_local_port(const struct FramelockSession *session);
 
@@ -1946,7 +1946,8 @@ float framelock_tick_scale(const struct FramelockSession *session);
 /**
  * Sleeps until the game has something to do: the missing input of a stall is in, a tick or an
  * input is due under library pacing, or the match starts or ends. FRAMELOCK_TIMEOUT if
- * `timeout_us` passes first. Other threads can use the session meanwhile.
+ * `timeout_us` passes first. Other threads can use the session meanwhile. A browser cannot
+ * sleep, so there any timeout but 0 is an error.
  */
 FramelockResult framelock_wait_for_frame(struct FramelockSession *session, uint64_t timeout_us);
 
@@ -2367,6 +2368,7 @@ uint64_t framelock_time_until_send_us(const struct FramelockSession *session);
 /**
  * For the thread that pumps the transport: sleeps until there is a datagram to take.
  * FRAMELOCK_TIMEOUT if `timeout_us` passes first. Other threads can use the session meanwhile.
+ * A browser cannot sleep, so there any timeout but 0 is an error.
  */
 FramelockResult framelock_wait_for_datagram(struct FramelockSession *session, uint64_t timeout_us);
 
