@@ -15,6 +15,13 @@ async function freePorts(/** @type {number} */ count) {
   return ports;
 }
 
+/** The example that operators copy, pointed at the server's `host:port`. */
+function proxyFromTheManual(/** @type {string} */ gateway) {
+  const example = /```nginx([^`]+)```/.exec(fs.readFileSync(`${__dirname}/../../docs/server.md`, 'utf8'));
+  if (!example) throw new Error('docs/server.md has no example for nginx');
+  return String(example[1]).replace('127.0.0.1:3478', gateway);
+}
+
 /**
  * @param {string} dir An empty folder.
  * @param {string} pages The folder to serve.
@@ -44,12 +51,7 @@ async function startNginx(dir, pages, gateway) {
           default_type text/html;
           return 200 '<!doctype html><link rel=icon href=data:,>';
         }
-        location /play {
-          proxy_pass http://${gateway};
-          proxy_http_version 1.1;
-          proxy_set_header Upgrade $http_upgrade;
-          proxy_set_header Connection upgrade;
-        }
+        ${proxyFromTheManual(gateway)}
       }
     }`;
   fs.writeFileSync(`${dir}/nginx.conf`, config);
