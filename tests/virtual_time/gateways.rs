@@ -123,6 +123,12 @@ fn a_browser_plays_by_webtransport_or_else_by_a_websocket() {
                 for &game in browsers {
                     assert_eq!(path(&world, game), expected, "{topology:?}, {browsers:?}");
                 }
+                world.games[browsers[0]].session.leave();
+                world.run_for(secs(3));
+                assert!(
+                    [expected, PathKind::None].contains(&path(&world, browsers[0])),
+                    "{topology:?}"
+                );
             }
         }
     }
@@ -160,6 +166,16 @@ fn a_player_on_a_websocket_outlasts_a_new_address_and_a_restart_of_the_server() 
     world.internet.servers[0].start();
     world.run_for(secs(12));
     assert_plays_on(&mut world);
+}
+
+#[test]
+fn a_guest_of_the_server_has_a_slack_for_the_other_players() {
+    let (mut world, config) = world_of(Topology::Server, 2);
+    meet(&mut world, &config, [OPEN, BLOCKED]);
+    let mut world = world.started();
+    world.run_for(secs(5));
+    let slack_us = world.games[1].session.player_stats(0).unwrap().slack_us;
+    assert!((1..34_000).contains(&slack_us), "{slack_us}");
 }
 
 #[test]

@@ -207,7 +207,8 @@ impl Discovery {
 
     /// What carries our datagrams to the relay, if a gateway does.
     pub fn relay_carrier(&self) -> Option<Carrier> {
-        Carrier::of(self.gatherer.as_ref()?.relay.server()?)
+        let relay = self.gatherer.as_ref().map(|it| &it.relay);
+        relay.or(self.released_relay.as_deref())?.carrier()
     }
 
     /// The list for the other peers. The server's hub has no use for one, and passes none on.

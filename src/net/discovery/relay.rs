@@ -79,6 +79,7 @@ pub struct Relay {
     /// The code of the last refusal since an allocation was granted.
     refusal: Option<u16>,
     is_refusal_new: bool,
+    carrier: Option<Carrier>,
 }
 
 impl Relay {
@@ -100,6 +101,7 @@ impl Relay {
             unanswered: 0,
             refusal: None,
             is_refusal_new: false,
+            carrier: None,
         }
     }
 
@@ -115,7 +117,7 @@ impl Relay {
             self.servers.extend(servers);
             // The server is now reached another way, and the allocation has to follow.
             let carrier = self.servers.first().copied().and_then(Carrier::of);
-            self.is_outdated |= self.server().is_some_and(|it| Carrier::of(it) != carrier);
+            self.is_outdated |= self.active.is_some() && self.carrier != carrier;
             self.start_over();
         }
     }
@@ -134,9 +136,9 @@ impl Relay {
         self.is_enabled = true;
     }
 
-    /// Where the allocation that is in use is.
-    pub fn server(&self) -> Option<SocketAddr> {
-        self.active.as_ref().map(|it| it.path().server)
+    /// The gateway, if any, that leads to the allocation in use, or else led to the last.
+    pub fn carrier(&self) -> Option<Carrier> {
+        self.carrier
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
@@ -238,7 +240,8 @@ impl Relay {
     }
 
     pub fn release(&mut self, now: Time, outbox: &mut DatagramQueue) {
-        let Self { retiring, pending, active, .. } = std::mem::replace(self, Self::new());
+        let emptied = Self { carrier: self.carrier, ..Self::new() };
+        let Self { retiring, pending, active, .. } = std::mem::replace(self, emptied);
         let others = [retiring.map(|it| it.allocation), pending.map(|it| it.allocation)];
         for allocation in others.into_iter().flatten().chain(active) {
             self.release_one(now, allocation, outbox);
@@ -356,6 +359,7 @@ impl Relay {
                 release_at: now + RETIREMENT_TIME,
             });
         }
+        self.carrier = Carrier::of(granted.path().server);
         self.active = Some(granted);
         self.is_outdated = false;
         self.failures = 0;

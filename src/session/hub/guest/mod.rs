@@ -348,11 +348,12 @@ impl HubRole for Guest {
     }
 
     fn describe_peer(&self, peer: PeerId, stats: &mut PlayerStats) {
+        // Everyone's input comes in the hub's frames.
+        stats.slack_us = self.local.game.playout.slack().0;
         match &self.hub {
             Some(hub) if hub.peer == peer => {
                 self.local.common.endpoint.describe_link(hub.link, stats);
                 stats.interrupted = hub.is_interrupted;
-                stats.slack_us = self.local.game.playout.slack().0;
             }
             _ => {
                 stats.forwarded = true;
