@@ -9,7 +9,7 @@ use super::platform::{Native, Platform};
 use super::{VERSION, archive, write_licences};
 use crate::web::JS_LIBRARY;
 
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("include/framelock.h", "include"),
     ("bindings/cpp/framelock.hpp", "include"),
     ("bindings/cmake/framelock-targets.cmake", "lib/cmake/framelock"),
@@ -18,6 +18,7 @@ const FILES: [(&str, &str); 8] = [
     ("tests/emulator/pads.cfg", "tests/emulator"),
     ("README.md", ""),
     ("CHANGELOG.md", ""),
+    ("CONTRIBUTING.md", ""),
 ];
 /// These keep their places, so that the manual's links hold.
 const FOLDERS: [&str; 6] =
