@@ -27,7 +27,6 @@ size_t read_saved_ticket(void *ticket, size_t capacity);
 void delete_saved_ticket(void);
 bool player_wants_to_try_again(void);
 void save_ticket(const void *ticket, size_t size), host_or_join_as_usual(FramelockSession *session);
-void show_kick_buttons(bool shown);
 bool tick_has_time_left(void);
 int show_error(const char *text);
 Game new_game(FramelockSession *session), game_from(const void *bytes, size_t size);
@@ -47,13 +46,14 @@ void loops(FramelockSession *session, uint32_t seat) {
 
 void mouse(FramelockSession *session, uint32_t seat, uint32_t player, int moved_x, int moved_y) {
     static struct Mouse *last;
-    //! docs/integrating.md 3
+    //! docs/integrating.md 2
 }
 
-void held_input_and_catching_up(FramelockSession *session, uint32_t seat, Pad pad, bool jump_was_pressed) {
-    enum { BUTTON_JUMP = 1 };
-    //! docs/integrating.md 2
-    //! docs/integrating.md 4
+void catching_up(FramelockSession *session) {
+    uint8_t state[4096];
+    size_t size;
+    //! docs/snapshots.md 1
+    //! docs/snapshots.md 2
 }
 
 void delay(FramelockSession *session, FramelockConfig config, bool round_is_on) {
@@ -126,15 +126,10 @@ void pause_and_speed(FramelockSession *session, bool pressed_pause, bool pressed
     //! docs/match.md 6
 }
 
-void coming_back(FramelockSession *session, FramelockConfig config, Pad pad) {
-    uint8_t state[4096];
+void coming_back(FramelockSession *session, FramelockConfig config) {
     FramelockEvent event;
     //! docs/rejoining.md 1
     //! docs/rejoining.md 2
-    //! docs/rejoining.md 3
-    //! docs/rejoining.md 4
-    //! docs/rejoining.md 5
-    //! docs/rejoining.md 6
 }
 
 void two_states(FramelockSession *session, FramelockConfig config, uint32_t seat) {
@@ -143,7 +138,7 @@ void two_states(FramelockSession *session, FramelockConfig config, uint32_t seat
 }
 
 void decay(FramelockSession *session, uint32_t frame, uint32_t player, Pad pad) {
-    //! docs/prediction.md 2
+    //! docs/prediction.md 3
 }
 
 void ring(FramelockSession *session, FramelockConfig config, FramelockEvent event, uint32_t *first) {
@@ -152,9 +147,9 @@ void ring(FramelockSession *session, FramelockConfig config, FramelockEvent even
     size_t size;
     Pad pads[2];
     Game confirmed = {0}, shown = {0};
-    //! docs/prediction.md 3
+    //! docs/prediction.md 2
+    //! docs/snapshots.md 3
     //! docs/prediction.md 4
-    //! docs/prediction.md 5
     (void)config;
     *first = unstepped;
 }
@@ -165,15 +160,11 @@ void desyncs(FramelockSession *session) {
     //! docs/desyncs.md 2
 }
 
-int replays(FramelockSession *session, FramelockConfig config, uint32_t stage, uint32_t target) {
-    uint8_t state[4096];
+int replays(FramelockSession *session, FramelockConfig config, uint32_t stage) {
     uint64_t seed;
     size_t size;
     //! docs/replays.md 1
     //! docs/replays.md 2
-    //! docs/replays.md 3
-    //! docs/replays.md 4
-    //! docs/replays.md 5
     return 0;
 }
 
