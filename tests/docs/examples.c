@@ -18,7 +18,6 @@ void update_from_frame_inputs(FramelockSession *session), let_the_computer_play(
 void try_again_next_tick(const Order *order), apply_order(uint32_t player, const void *bytes, size_t size);
 void show_pick(uint32_t peer, const void *bytes, size_t size), start_game(uint32_t stage, uint64_t seed);
 void reset_game(uint64_t seed), show_text(const char *text);
-void log_desync(uint32_t frame, uint32_t peers, const char *text);
 void report_to_server(uint64_t id, uint32_t frames, uint64_t digest, uint32_t winner, bool verified);
 void turn_view(uint32_t player, int32_t x, int32_t y);
 void load_game(const void *state, size_t size);
@@ -62,9 +61,8 @@ void delay(FramelockSession *session, FramelockConfig config, bool round_is_on) 
     (void)config;
 }
 
-void hub(FramelockSession *session, FramelockConfig config, bool is_host, uint32_t frame, uint32_t player) {
+void hub(FramelockSession *session, uint32_t frame, uint32_t player) {
     //! docs/topologies.md 1
-    //! docs/topologies.md 2
 }
 
 void what_went_wrong(FramelockSession *session) {
@@ -155,9 +153,7 @@ void ring(FramelockSession *session, FramelockConfig config, FramelockEvent even
 }
 
 void desyncs(FramelockSession *session) {
-    FramelockEvent event;
     //! docs/desyncs.md 1
-    //! docs/desyncs.md 2
 }
 
 int replays(FramelockSession *session, FramelockConfig config, uint32_t stage) {
