@@ -93,6 +93,26 @@ fn a_match_survives_udp_being_blocked_halfway_and_goes_back_when_it_returns() {
 }
 
 #[test]
+fn a_match_survives_udp_being_blocked_only_on_the_way_out() {
+    for topology in TOPOLOGIES {
+        for (blocked, is_browser) in [(0, false), (1, false), (0, true), (1, true)] {
+            let case = format!("{topology:?}, game {blocked}, browser {is_browser}");
+            let (mut world, config) = world_of(topology, 2);
+            world.internet.browsers.extend(is_browser.then_some(blocked));
+            meet(&mut world, &config, [OPEN; 2]);
+            let mut world = world.started();
+            world.run_for(secs(13));
+            world.internet.let_udp_in(blocked);
+            world.internet.block_udp(blocked, true);
+            let has_moved = |world: &Match| path(world, blocked) == PathKind::WebSocket;
+            assert!(world.run_until(secs(4), has_moved), "{case}\n{}", world.event_log());
+            world.run_for(secs(20));
+            assert_plays_on(&mut world);
+        }
+    }
+}
+
+#[test]
 fn a_network_with_udp_never_opens_a_websocket() {
     for topology in TOPOLOGIES {
         let (mut world, config) = world_of(topology, 2);

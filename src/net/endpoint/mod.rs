@@ -383,9 +383,13 @@ impl Endpoint {
         now - self.links[id].last_heard() > TROUBLED_AFTER
     }
 
-    /// Whether a link that is in use has fallen silent.
+    /// Whether a link that is in use has fallen silent, in either direction.
     pub fn is_troubled(&self, now: Time) -> bool {
-        self.links.values().any(|it| !it.is_silent() && now - it.last_heard() > TROUBLED_AFTER)
+        // The peer takes a while to notice that it does not hear us, and its word has to reach us.
+        let is_down = |it: &Link| {
+            now - it.last_heard() > TROUBLED_AFTER || now - it.last_confirmed() > TROUBLED_AFTER * 2
+        };
+        self.links.values().any(|it| !it.is_silent() && is_down(it))
     }
 
     /// The link delivers its goodbye, and in time is forgotten. Its id must not be used again.

@@ -206,6 +206,11 @@ impl Link {
         &mut self.paths
     }
 
+    /// When the peer last said that it hears us.
+    pub fn last_confirmed(&self) -> Time {
+        self.paths.confirmed_at()
+    }
+
     /// Where its datagrams go now, unless no path is proven.
     pub fn route(&self) -> Option<Route> {
         self.paths.current().map(Path::route)

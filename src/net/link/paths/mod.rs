@@ -71,6 +71,11 @@ impl Paths {
         paths
     }
 
+    /// When the peer last said that it hears us.
+    pub fn confirmed_at(&self) -> Time {
+        self.confirmed_at
+    }
+
     pub fn current(&self) -> Option<&Path> {
         self.all.first().filter(|_| self.in_use)
     }

@@ -31,6 +31,8 @@ pub(super) struct Home {
     number: u8,
     /// Whether its name server translates IPv4 addresses into IPv6.
     pub has_nat64: bool,
+    /// Whether a firewall that blocks UDP does so only on the way out.
+    pub lets_udp_in: bool,
     /// The IPv4 routers, innermost first.
     ipv4: Vec<Router>,
     ipv6: [Router; 1],
@@ -49,7 +51,14 @@ impl Home {
             }
             Some(kind) => vec![Router::new(kind, public)],
         };
-        Self { network, number, has_nat64: false, ipv4, ipv6: [Router::new(Nat::Cone, None)] }
+        Self {
+            network,
+            number,
+            has_nat64: false,
+            lets_udp_in: false,
+            ipv4,
+            ipv6: [Router::new(Nat::Cone, None)],
+        }
     }
 
     pub fn addresses_of(&self, machine: u8) -> impl Iterator<Item = SocketAddr> + use<> {

@@ -91,6 +91,11 @@ impl Internet {
         self.homes[home] = self.create_network(self.homes[home].network);
     }
 
+    /// When the home's firewall drops UDP, it does so only on the way out.
+    pub fn let_udp_in(&mut self, home: usize) {
+        self.homes[home].lets_udp_in = true;
+    }
+
     /// Whether the home's firewall drops UDP.
     pub fn blocks_udp(&self, home: usize) -> bool {
         self.homes[home].network.blocks_udp
@@ -227,7 +232,7 @@ impl Internet {
         let home = self.home_of(datagram.to)?;
         if self.home_of(datagram.from) == Some(home) || datagram.is_on_a_stream() {
             return Some(SocketId::MAIN);
-        } else if self.homes[home].network.blocks_udp {
+        } else if self.blocks_udp(home) && !self.homes[home].lets_udp_in {
             return None;
         } else if Carrier::of(from).is_some() {
             return Some(SocketId::MAIN);
