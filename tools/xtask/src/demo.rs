@@ -46,6 +46,9 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     if *hub {
         return compare_topologies(sh);
     }
+    // A newcomer is waiting, and the release build takes twice as long.
+    library::use_debug_build(sh);
+    library::build_only(sh, if *room { &["framelock", "framelock-cli"] } else { &["framelock"] });
     let source = if *room { ROOM_SAMPLE } else { "samples/c/first_match.c" };
     let sample = cc::build(sh, &library::build(sh)?, source, Linking::Static)?;
     let server = room.then(|| LocalServer::start(sh)).transpose()?;

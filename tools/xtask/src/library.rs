@@ -40,9 +40,30 @@ pub fn use_debug_build(sh: &Shell) {
     sh.set_var(DEBUG_BUILD, "true");
 }
 
+/// Set on the shell: the options that tell cargo which packages a debug build is of.
+const PACKAGES: &str = "FRAMELOCK_PACKAGES";
+
+/// From here on, debug builds are of these packages alone.
+pub fn build_only(sh: &Shell, packages: &[&str]) {
+    sh.set_var(
+        PACKAGES,
+        Vec::from_iter(packages.iter().map(|it| format!("--package={it}"))).join(" "),
+    );
+}
+
+/// Every debug build names the same packages, or else their features would differ and all would be built again.
+pub fn packages(sh: &Shell) -> Vec<String> {
+    let options = sh.var(PACKAGES).unwrap_or_else(|_| "--workspace".into());
+    options.split(' ').map(String::from).collect()
+}
+
 pub fn build(sh: &Shell) -> Result<Library> {
     let is_debug = sh.var_os(DEBUG_BUILD).is_some();
-    let kind: &[_] = if is_debug { &["--workspace", "--lib"] } else { &["--release"] };
+    let kind = if is_debug {
+        [packages(sh), vec!["--lib".into()]].concat()
+    } else {
+        vec!["--release".into()]
+    };
     let report =
         cmd!(sh, "cargo build {kind...} --message-format=json-render-diagnostics").read()?;
     let messages: Vec<Value> =

@@ -25,8 +25,8 @@ pub struct LocalServer {
 impl LocalServer {
     /// Builds the `framelock` command.
     pub fn build(sh: &Shell) -> Result<PathBuf> {
-        // With `--package`, features would differ from the tests', and all would be built again.
-        cmd!(sh, "cargo build --locked --workspace --bin framelock").quiet().run()?;
+        let packages = crate::library::packages(sh);
+        cmd!(sh, "cargo build --locked {packages...} --bin framelock").quiet().run()?;
         Ok(target_dir(sh).join("debug/framelock"))
     }
 
