@@ -1866,6 +1866,15 @@ FramelockResult framelock_push_local_input(struct FramelockSession *session,
                                            size_t size);
 
 /**
+ * Whether a push for this local player would be stored now, for a game that cannot build an input
+ * twice. While it is false, the tick needs no push. False for a NULL session or another's seat.
+ *
+ * A match can end, or be paused, between this call and the push. Keep an input that is not stored,
+ * and push it the next time that this is true.
+ */
+bool framelock_wants_input(struct FramelockSession *session, uint32_t player);
+
+/**
  * Processes received datagrams, and runs timers. Never blocks. Call it every tick, in every state.
  */
 FramelockResult framelock_poll_remote_input(struct FramelockSession *session);

@@ -403,6 +403,8 @@ public:
     [[nodiscard]] bool is_stalled() const { return framelock_is_stalled(handle_); }
     /// While true, tick again at once: to catch up, or to reach the target frame of a seek.
     [[nodiscard]] bool is_behind() const { return framelock_is_behind(handle_); }
+    /// Whether a push for this player would be stored now. While it is false, the tick needs no push.
+    [[nodiscard]] bool wants_input(std::uint32_t player) { return framelock_wants_input(handle_, player); }
 
     // Commands and messages. Taking one allocates only if there is one.
 

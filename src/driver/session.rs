@@ -123,6 +123,15 @@ impl Session {
         self.shared.update(|inner, now| inner.core.push(now, player, input))
     }
 
+    /// Whether a push for this local player would be stored now, for a game that cannot build an input twice.
+    /// While it is false, the tick needs no push.
+    ///
+    /// A match can end, or be paused, between this call and the push. Keep an input that is not stored, and push
+    /// it the next time that this is true.
+    pub fn wants_input(&self, player: Player) -> bool {
+        self.shared.update(|inner, now| inner.core.wants_input(now, player))
+    }
+
     /// Processes received datagrams, and runs timers. Never blocks.
     pub fn poll_remote_input(&self) {
         self.shared.update(|inner, now| match &self.shared.network {

@@ -37,6 +37,19 @@ pub unsafe extern "C" fn framelock_push_local_input(
     }
 }
 
+/// Whether a push for this local player would be stored now, for a game that cannot build an input
+/// twice. While it is false, the tick needs no push. False for a NULL session or another's seat.
+///
+/// A match can end, or be paused, between this call and the push. Keep an input that is not stored,
+/// and push it the next time that this is true.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn framelock_wants_input(
+    session: *mut FramelockSession,
+    player: u32,
+) -> bool {
+    unsafe { query(session, false, |session| session.wants_input(player)) }
+}
+
 /// Processes received datagrams, and runs timers. Never blocks. Call it every tick, in every state.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_poll_remote_input(

@@ -189,7 +189,7 @@ static inline FramelockResult steer(FramelockSession *session, Script *script) {
     case 14: return framelock_seek(session, b == 0 ? a : a * 15);
     case 15: return framelock_set_prediction_frames(session, a);
     case 16: return framelock_set_predicted_checksum(session, some_frame(session, script), a);
-    case 17: return framelock_is_behind(session) ? FRAMELOCK_OK : framelock_push_held_input(session);
+    case 17: return framelock_is_behind(session) || !framelock_wants_input(session, a) ? FRAMELOCK_OK : framelock_push_held_input(session);
     /* These end matches, so they are kept rare. */
     default:
         if (choice < 200) return FRAMELOCK_OK;

@@ -41,7 +41,7 @@ framelock::Config config_for(std::uint32_t transport) {
 
 Result tick(Session &session, std::uint32_t seat) {
     const Pad pad{static_cast<std::uint16_t>(seat + 1), static_cast<std::uint16_t>(session.stats().frames)};
-    EXPECT(!failed(session.push_local_input(seat, pad)));
+    if (session.wants_input(seat)) EXPECT(!failed(session.push_local_input(seat, pad)));
     EXPECT(!failed(session.poll_remote_input()));
     std::uint32_t frame = 0;
     const Result stepped = session.step_frame(&frame);

@@ -36,7 +36,7 @@ internal sealed class Machine
     {
         while (Session.TryPollEvent(out FramelockEvent next)) Events.Add(next);
         for (int index = 0, seat; (seat = Session.LocalPlayer(index)) >= 0; index++)
-            Session.PushLocalInput(seat, (ushort)(States.Count * 3 + seat));
+            if (Session.WantsInput(seat)) Session.PushLocalInput(seat, (ushort)(States.Count * 3 + seat));
         Session.PollRemoteInput();
         if (Session.StepFrame(out uint frame) == Result.Ok) Simulate(frame);
         if (Session.WantsSnapshot) Session.GiveSnapshot(BitConverter.GetBytes(States[States.Count - 1]));

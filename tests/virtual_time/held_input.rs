@@ -1,5 +1,5 @@
-use framelock::{Pacing, Push, Session, Step};
-use framelock_sim::{Link, ms, secs};
+use framelock::{DelayMode, Pacing, Push, Session, Step};
+use framelock_sim::{Link, Match, config, ms, secs};
 
 use crate::{fixed, hosted, join};
 
@@ -84,4 +84,24 @@ fn a_late_spectator_is_behind_until_it_has_half_a_second_buffered() {
     let info = session.match_info().unwrap();
     assert!(info.frames > 500 && info.buffered_frames == 30, "{info:?}");
     assert!(!world.games[0].session.is_behind());
+}
+
+#[test]
+fn a_game_that_asks_first_builds_only_input_that_is_stored_and_keeps_its_speed() {
+    for has_hub in [false, true] {
+        for pacing in [Pacing::Game, Pacing::Tick, Pacing::Subframe] {
+            let config = config(2, DelayMode::Adaptive, pacing);
+            let link = Link::one_way_ms(30).with_jitter_ms(40).with_loss(0.1);
+            let mut world =
+                if has_hub { Match::with_hub(&config, true) } else { Match::new(&config) }
+                    .over(link);
+            for game in &mut world.games {
+                game.noisy = true;
+            }
+            let mut world = world.started();
+            world.run_for(secs(20));
+            assert!(world.frames() > 1100, "{has_hub}, {pacing:?}: {}", world.frames());
+            world.assert_agreement();
+        }
+    }
 }

@@ -65,6 +65,10 @@ namespace Framelock
         internal static extern Result framelock_push_local_input(SessionHandle @session, uint @player, void* @input, nuint @size);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool framelock_wants_input(SessionHandle @session, uint @player);
+
+        [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Result framelock_poll_remote_input(SessionHandle @session);
 
         [DllImport(Name, CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]

@@ -11,6 +11,9 @@ namespace Framelock
         /// <summary>While true, tick again at once: to catch up, or to reach the target frame of a seek.</summary>
         public bool IsBehind => Native.framelock_is_behind(Handle);
 
+        /// <summary>Whether a push for this player would be stored now. While it is false, the tick needs no push.</summary>
+        public bool WantsInput(int player) => Native.framelock_wants_input(Handle, (uint)player);
+
         /// <summary>Under library pacing, run ticks while this is zero and steps succeed.</summary>
         public TimeSpan TimeUntilTick => FromMicroseconds(Native.framelock_time_until_tick_us(Handle));
 

@@ -19,6 +19,18 @@ impl Core {
         self.push_seat(now, seat, input).map_or_else(|| self.push_idly(), Ok)
     }
 
+    /// Whether a push would be stored. To the next step, it counts as a push that was not.
+    pub fn wants_input(&mut self, now: Time, player: u32) -> bool {
+        match (self.local_seat(player), &mut self.role) {
+            (Ok(Some(seat)), Role::Player(player)) => {
+                player.act_per_frame(now, |player| player.wants_input(now, seat))
+            }
+            (Ok(Some(seat)), Role::Hub(role)) => role.local_mut().game.wants_input(now, seat),
+            (Ok(_), _) => self.push_idly().is_ok_and(|push| push == Push::Stored),
+            (Err(_), _) => false,
+        }
+    }
+
     /// `None` unless a match is on.
     #[inline]
     fn push_seat(&mut self, now: Time, seat: Seat, input: &[u8]) -> Option<Push> {

@@ -449,6 +449,12 @@ impl Game {
         let mut pushed = Push::NotReady;
         // The first seat comes last, so that `input` and `pushed` are left as its own.
         for (seat, pad) in self.seats.iter().zip(&mut self.pads).rev() {
+            // A noisy game builds only the input that will be stored.
+            let asks_first = self.noisy && !self.holds_input;
+            if asks_first && !self.session.wants_input(*seat) {
+                pushed = Push::Ignored;
+                continue;
+            }
             if self.noisy {
                 self.rng.fill(&mut self.input);
             } else if self.holds_input {
@@ -460,6 +466,7 @@ impl Game {
                 self.session.set_held_input(*seat, &self.input).expect("a valid input");
             } else {
                 pushed = self.session.push_local_input(*seat, &self.input).expect("a valid push");
+                assert!(!asks_first || pushed == Push::Stored, "it wanted the input");
             }
         }
         if self.holds_input {

@@ -22,16 +22,7 @@ impl LocalGame {
         }
         self.sampler.watch(seat, input);
         let (delay, progress) = (self.playout.delay(), self.progress());
-        let is_due =
-            self.is_extra_tick() || now >= self.playout.schedule.input_due(delay, progress);
-        if progress.sampled || self.sampler.is_staged(seat) || !is_due || !self.takes_sample(now) {
-            return Some(Push::Ignored);
-        } else if progress.frontier > progress.next + MAX_DELAY_FRAMES
-            || !self.log.has_room_for_sample()
-        {
-            // The frames go on without our input.
-            self.sampler.unstage();
-            self.tick.is_sampled = true;
+        if !self.poll_sample_due(now, seat, progress) {
             return Some(Push::Ignored);
         }
         if self.sampler.stage(self.log.samples(), seat, input) {
@@ -42,6 +33,30 @@ impl LocalGame {
             self.playout.handle_sample(now);
         }
         Some(Push::Stored)
+    }
+
+    /// Whether a push would be stored.
+    pub fn wants_input(&mut self, now: Time, seat: Seat) -> bool {
+        self.tick.note_push(Some(seat));
+        self.poll_playing(now)
+            && !self.is_halted()
+            && self.poll_sample_due(now, seat, self.progress())
+    }
+
+    fn poll_sample_due(&mut self, now: Time, seat: Seat, progress: InputProgress) -> bool {
+        let is_due = self.is_extra_tick()
+            || now >= self.playout.schedule.input_due(self.playout.delay(), progress);
+        if progress.sampled || self.sampler.is_staged(seat) || !is_due || !self.takes_sample(now) {
+            return false;
+        } else if progress.frontier > progress.next + MAX_DELAY_FRAMES
+            || !self.log.has_room_for_sample()
+        {
+            // The frames go on without our input.
+            self.sampler.unstage();
+            self.tick.is_sampled = true;
+            return false;
+        }
+        true
     }
 
     pub fn step(&mut self, now: Time, output: &mut MatchOutput) -> Result<Step, Error> {

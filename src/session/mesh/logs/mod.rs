@@ -226,9 +226,13 @@ impl MatchLogs {
         self.timeline.handle_incident(&Incident::Paused(by));
     }
 
-    /// Latches a push's presses, and says whether its seat still lacks a sample for the next step.
-    pub fn watch(&mut self, seat: Seat, input: &[u8]) -> bool {
+    /// Latches a push's presses.
+    pub fn watch(&mut self, seat: Seat, input: &[u8]) {
         self.sampler.watch(seat, input);
+    }
+
+    /// Whether this tick still lacks the seat's sample.
+    pub fn lacks_sample(&self, seat: Seat) -> bool {
         !self.tick.is_sampled && !self.sampler.is_staged(seat)
     }
 

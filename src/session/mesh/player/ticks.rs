@@ -41,6 +41,11 @@ impl Player {
         Some(push)
     }
 
+    pub fn wants_input(&mut self, now: Time, seat: Seat) -> bool {
+        self.runner.note_push(Some(seat));
+        self.poll_playing(now) && self.runner.wants_input(now, seat)
+    }
+
     #[inline]
     pub fn step(&mut self, now: Time) -> Result<Step, Error> {
         if self.phase.is_catching_up()

@@ -5,6 +5,7 @@ use crate::api::error::Error;
 use crate::common::ids::{PeerId, Seat};
 use crate::common::units::{MAX_DELAY_FRAMES, Micros, Time};
 use crate::lockstep::delay::Pacer;
+use crate::lockstep::input::InputProgress;
 use crate::session::{Push, Step};
 
 pub enum PauseChange {
@@ -77,13 +78,9 @@ impl MatchRunner {
         if self.is_joining() || self.is_halted() {
             return Push::Ignored;
         }
-        let delay = self.delay.delay();
-        let progress = self.progress();
-        if !self.logs.watch(seat, input) || now < self.delay.schedule.input_due(delay, progress) {
-            return Push::Ignored;
-        } else if progress.frontier > progress.next + MAX_DELAY_FRAMES {
-            // Frames that were shown have been taken back, so our input is too far ahead.
-            self.logs.tick.is_sampled = true;
+        self.logs.watch(seat, input);
+        let (delay, progress) = (self.delay.delay(), self.progress());
+        if !self.poll_sample_due(now, seat, progress) {
             return Push::Ignored;
         }
         if self.logs.stage(seat, input) {
@@ -92,6 +89,24 @@ impl MatchRunner {
             self.delay.schedule.handle_stored(now, delay, excess);
         }
         Push::Stored
+    }
+
+    /// While playing: whether a push would be stored.
+    pub fn wants_input(&mut self, now: Time, seat: Seat) -> bool {
+        !self.is_joining() && !self.is_halted() && self.poll_sample_due(now, seat, self.progress())
+    }
+
+    fn poll_sample_due(&mut self, now: Time, seat: Seat, progress: InputProgress) -> bool {
+        if !self.logs.lacks_sample(seat)
+            || now < self.delay.schedule.input_due(self.delay.delay(), progress)
+        {
+            return false;
+        } else if progress.frontier > progress.next + MAX_DELAY_FRAMES {
+            // Frames that were shown have been taken back, so our input is too far ahead.
+            self.logs.tick.is_sampled = true;
+            return false;
+        }
+        true
     }
 
     /// While playing. A stall is only reported here: `begin_stall` counts it.

@@ -27,6 +27,7 @@ pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let server = match &options.server {
         Some(address) => address,
         None => {
+            crate::library::build_only(sh, &["framelock-cli"]);
             local_server = LocalServer::start(sh)?;
             &local_server.address
         }
