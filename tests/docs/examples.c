@@ -43,9 +43,13 @@ void loops(FramelockSession *session, uint32_t seat) {
     //! docs/integrating.md 1
 }
 
+void input_built_once(FramelockSession *session, uint32_t seat) {
+    //! docs/integrating.md 2
+}
+
 void mouse(FramelockSession *session, uint32_t seat, uint32_t player, int moved_x, int moved_y) {
     static struct Mouse *last;
-    //! docs/integrating.md 2
+    //! docs/integrating.md 3
 }
 
 void catching_up(FramelockSession *session) {
