@@ -997,8 +997,8 @@ typedef struct FramelockConfig {
    */
   const char *relay_address;
   /**
-   * Makes a session that joins or watches use the host's player count, tick rate and delay mode in
-   * place of its own. The stats then have them. Either 0 or 1. Default 0.
+   * Makes a session that joins or watches use the host's player count, tick rate and, in a mesh,
+   * delay mode in place of its own. The stats then have them. Either 0 or 1. Default 0.
    */
   uint32_t follow_host;
   /**
@@ -1286,8 +1286,7 @@ typedef struct FramelockStats {
    */
   uint32_t path;
   /**
-   * One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
-   * connected.
+   * One of FRAMELOCK_TOPOLOGY_*, as in the config.
    */
   uint32_t topology;
 } FramelockStats;
@@ -1947,7 +1946,7 @@ float framelock_tick_fraction(const struct FramelockSession *session);
 
 /**
  * How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
- * up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
+ * up to 2% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
  * so that the audio buffer neither underruns nor grows. 1 for a NULL session.
  */
 float framelock_tick_scale(const struct FramelockSession *session);

@@ -157,7 +157,7 @@ pub struct Stats {
     pub excess_frames: u32,
     /// The kind of path in use. Of several, it is the last in the order of [`PathKind`].
     pub path: PathKind,
-    /// From the config, or with `follow_host` from the host once connected.
+    /// As in the config.
     pub topology: Topology,
 }
 

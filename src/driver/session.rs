@@ -196,7 +196,7 @@ impl Session {
     }
 
     /// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
-    /// up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it.
+    /// up to 2% off while library pacing brings the peers into phase. Stretch a frame's sound by it.
     pub fn tick_scale(&self) -> f32 {
         self.shared.with_core(|core, _| core.tick_scale())
     }

@@ -163,7 +163,7 @@ pub unsafe extern "C" fn framelock_tick_fraction(session: *const FramelockSessio
 }
 
 /// How long the present tick is, as a multiple of the tick rate's period: 0.5 at double speed, and
-/// up to 1.5% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
+/// up to 2% off while library pacing brings the peers into phase. Stretch a frame's sound by it,
 /// so that the audio buffer neither underruns nor grows. 1 for a NULL session.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_tick_scale(session: *const FramelockSession) -> f32 {

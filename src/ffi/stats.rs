@@ -124,8 +124,7 @@ pub struct FramelockStats {
     /// How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
     /// highest value.
     pub path: u32,
-    /// One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
-    /// connected.
+    /// One of FRAMELOCK_TOPOLOGY_*, as in the config.
     pub topology: u32,
 }
 

@@ -271,8 +271,8 @@ namespace Framelock
         public string RelayAddress { get; set; }
 
         /// <summary>
-        /// Makes a session that joins or watches use the host's player count, tick rate and delay mode in
-        /// place of its own. The stats then have them. Either 0 or 1. Default 0.
+        /// Makes a session that joins or watches use the host's player count, tick rate and, in a mesh,
+        /// delay mode in place of its own. The stats then have them. Either 0 or 1. Default 0.
         /// </summary>
         public bool FollowHost { get => raw.@follow_host != 0; set => raw.@follow_host = value ? 1u : 0u; }
 
@@ -664,8 +664,7 @@ namespace Framelock
         public readonly PathKind Path => (PathKind)@path;
 
         /// <summary>
-        /// One of FRAMELOCK_TOPOLOGY_*: from the config, or with `follow_host` from the host once
-        /// connected.
+        /// One of FRAMELOCK_TOPOLOGY_*, as in the config.
         /// </summary>
         public readonly Topology Topology => (Topology)@topology;
     }

@@ -129,7 +129,7 @@ pub const SETTINGS: &[Setting] = &[
         \"user:password@host:port\".")
         .section(Connecting),
     flag("follow_host", false, "Makes a session that joins or watches use the host's player count, \
-        tick rate and delay mode in place of its own. The stats then have them.")
+        tick rate and, in a mesh, delay mode in place of its own. The stats then have them.")
         .unity(Absent)
         .unreal_note("Joining by a code, an invite or a ticket always does."),
     flag("discoverable", false, "Makes a host answer searches of the LAN and of its address. Anyone \

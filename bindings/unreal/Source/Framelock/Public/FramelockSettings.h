@@ -147,7 +147,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	FString RelayAddress;
 
-	/** Makes a session that joins or watches use the host's player count, tick rate and delay mode in place of its own. The stats then have them. Joining by a code, an invite or a ticket always does. */
+	/** Makes a session that joins or watches use the host's player count, tick rate and, in a mesh, delay mode in place of its own. The stats then have them. Joining by a code, an invite or a ticket always does. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bFollowHost = false;
 
