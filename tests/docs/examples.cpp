@@ -5,16 +5,12 @@
 
 #include "FramelockSubsystem.h"
 
-extern bool hosting, quitting, won, round_is_on;
-extern std::uint32_t order, frame;
+extern bool hosting, quitting;
 
 template <class Pad> void update(const Pad *) {}
 int show(const char *text);
-void draw(float fraction), retry(std::uint32_t order);
+void draw(float fraction);
 void chat(std::uint32_t peer, const framelock::Bytes &bytes), obey(std::uint32_t player, const framelock::Bytes &bytes);
-std::uint64_t hash_of_state();
-extern framelock::Bytes saved;
-framelock::Bytes save_game();
 void load_game(const framelock::Bytes &state), save_ticket(const framelock::Bytes &ticket);
 
 struct AnyPad {
@@ -26,8 +22,6 @@ int a_match() {
     //! docs/cpp.md 1
     Pad pads[2]{};
     //! docs/cpp.md 2
-    //! docs/cpp.md 3
-    //! docs/cpp.md 4
     return 0;
 }
 
@@ -53,7 +47,7 @@ struct Steam {
 Steam *SteamNetworkingMessages(), *SteamNetworkingUtils();
 extern const int k_nSteamNetworkingSend_UnreliableNoNagle, k_nSteamNetworkingSend_AutoRestartBrokenSession;
 
-//! docs/cpp.md 5
+//! docs/cpp.md 3
 SteamTransport it_is_not_abstract;
 
 struct AMatch {
@@ -61,19 +55,18 @@ struct AMatch {
         template <class Subsystem> Subsystem *GetSubsystem();
     };
     Instance *GetGameInstance();
-    void Start(bool), GiveInput(), Begin(int64), Step(int32), Meet(bool, const FString &), Show(const FString &);
-    void Browse(), JoinIfFree(const struct FFramelockListing &), Pick(bool), BeginWithData(int64);
-    void StartOrRejoin(), SaveTicket(const TArray<uint8> &), ShowMainMenu(), SaveState(), LoadState(const TArray<uint8> &);
+    void Start(bool), GiveInput(), Begin(int64), Step(int32), PlayOnline(), Show(const FString &);
+    void Browse(), AddToMenu(const struct FFramelockListing &), JoinPicked(const FFramelockListing &);
+    void StartOrRejoin(), SaveTicket(const TArray<uint8> &), ShowMainMenu(), Serve(), ClearArena(int32);
     void TurnOnPrediction(), Rewind(), Predict(int32, bool);
     TArray<uint8> LoadTicket();
 
     UFramelockSubsystem *Net;
     FFramelockSettings Settings;
     uint8 Buttons, Stick;
-    TArray<uint8> Pads[2], Stage, Character, Characters[2];
+    TArray<uint8> Pads[2];
     struct FSimulation {
-        void Reset(int64), Update(const TArray<uint8> *), Load(const TArray<uint8> &);
-        TArray<uint8> Save();
+        void Reset(int64), Update(const TArray<uint8> *);
     } Simulation, Shown;
     void PlayShortSounds(const FSimulation &);
 };
@@ -84,4 +77,3 @@ struct AMatch {
 //! docs/unreal.md 4
 //! docs/unreal.md 5
 //! docs/unreal.md 6
-//! docs/unreal.md 7

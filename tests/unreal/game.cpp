@@ -1,5 +1,5 @@
 // Game instances in one process, as in play-in-editor. Nothing depends on the machine's speed.
-// The argument is the address of a server for rooms, or else "lan" or "without-library".
+// The arguments are those of PublicPlay::FServers, or else "lan" or "without-library".
 #include "FramelockConfig.h"
 #include "FramelockModule.h"
 #include "FramelockSubsystem.h"
@@ -13,6 +13,7 @@
 #include "hub.h"
 #include "meeting.h"
 #include "prediction.h"
+#include "public_play.h"
 #include "time_control.h"
 #include "whole_match.h"
 
@@ -252,6 +253,7 @@ void WithoutTheLibraryEveryCallIsHarmless()
 	EXPECT(!Net.HostRoom(OnLoopback()) && !Net.JoinRoom(OnLoopback(), TEXT("")) && !Net.JoinInvite(OnLoopback(), TEXT("")));
 	EXPECT(Net.GetRoomCode().IsEmpty() && Net.GetInvite().IsEmpty() && !Net.GetMatchData(Bytes) && !Net.GetPlayerData(0, Bytes));
 	EXPECT(!Net.Rejoin(OnLoopback(), Bytes) && !Net.SeekReplay(0) && !Net.SetMatchPaused(true) && !Net.IsCatchingUp());
+	EXPECT(!Net.QuickPlay(OnLoopback()) && Net.GetInputAge(0) == 0);
 	TInGame<UFramelockSearchSubsystem> Search;
 	EXPECT(!Search.SearchAt(OnLoopback(), TEXT("")) && Search.GetError().Contains(TEXT("reinstall")));
 	Net.World->Tick();
@@ -262,7 +264,7 @@ void WithoutTheLibraryEveryCallIsHarmless()
 
 int main(int ArgumentCount, char** Arguments)
 {
-	EXPECT(ArgumentCount == 2);
+	EXPECT(ArgumentCount >= 2);
 	const FString Argument(UTF8_TO_TCHAR(Arguments[1]));
 	GetOnlyModule().StartupModule();
 	if (Argument == TEXT("without-library"))
@@ -275,12 +277,14 @@ int main(int ArgumentCount, char** Arguments)
 		Meeting::ASearchOfTheLanListsEveryHost();
 		return 0;
 	}
+	EXPECT(ArgumentCount == 4);
 	EngineFrame::Run();
 	TimeControl::Run();
 	Prediction::Run();
 	ComingBack::Run();
 	Hub::Run();
 	Meeting::Run(Argument);
+	PublicPlay::Run({Argument, UTF8_TO_TCHAR(Arguments[2]), UTF8_TO_TCHAR(Arguments[3])});
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Tick);
 	AMatchStallsResumesAndEndsWithAGoodbye(EFramelockPacing::Game);
 	TheGameSteersAnAdaptiveSubframeDelay();

@@ -1,6 +1,7 @@
 // Rooms, invites and searches, and the data that a match starts from.
 #pragma once
 
+#include "Android/AndroidJNI.h"
 #include "FramelockSearchSubsystem.h"
 #include "saving_game.h"
 
@@ -156,7 +157,7 @@ inline void ASearchOfTheLanListsEveryHost()
 	Settings.LanPort = FFramelockSettings().LanPort;
 	HostInPublic(Kitchen, Settings, TEXT("Kitchen"));
 	HostInPublic(Attic, Settings, TEXT("Attic"));
-	EXPECT(Hidden.Net.HostLobby(Settings, 0));
+	EXPECT(Hidden.Net.HostLobby(Settings, 0) && FJavaWrapper::MulticastLocks == 2);
 	FBrowser Browser;
 	// A search lasts a fixed time, in which a busy machine may not answer.
 	for (int32 Tries = 0; Tries < 20 && Browser.Found.size() < 2; Tries++)
@@ -168,6 +169,12 @@ inline void ASearchOfTheLanListsEveryHost()
 	}
 	EXPECT(Browser.Found.size() == 2);
 	JoinAListing(Attic, Browser.Found[Browser.Found[0].Description == TEXT("Attic") ? 0 : 1]);
+
+	Kitchen.Net.Leave();
+	TickUntil({&Kitchen}, [&] { return Kitchen.End.has_value(); });
+	EXPECT(FJavaWrapper::MulticastLocks == 1);
+	Attic.Net.Deinitialize();
+	EXPECT(FJavaWrapper::MulticastLocks == 0);
 }
 
 inline void Run(const FString& Server)

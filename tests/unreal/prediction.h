@@ -70,6 +70,15 @@ inline void ARematchAndTheEndLeaveNoGuessShown()
 	EXPECT(Guest.Shown.NextFrame == Guest.Sure.NextFrame && Guest.Shown.Hash == Guest.Sure.Hash);
 }
 
+inline void AGuessAgesWithEachFrame()
+{
+	FSavingGame Ahead, Hung;
+	PlayAPair(Ahead, Hung, Predicting());
+	std::pair<int32, int32> Ages;
+	Ahead.Net.OnPredictedFrame.Handler = [&](int32, bool) { Ages = {Ahead.Net.GetInputAge(0), Ahead.Net.GetInputAge(1)}; };
+	TickUntil({&Ahead}, [&] { return Ages == std::make_pair(0, 8); });
+}
+
 inline void CheckModeFindsWhatTheCopyMisses()
 {
 	FSavingGame Game;
@@ -94,6 +103,7 @@ inline void Run()
 {
 	AWrongGuessIsRedoneAndAPauseTakesFramesBack();
 	ARematchAndTheEndLeaveNoGuessShown();
+	AGuessAgesWithEachFrame();
 	CheckModeFindsWhatTheCopyMisses();
 }
 }

@@ -24,6 +24,7 @@ struct FGame
 		Net.OnMatchStarted.Handler = [this](int64 Seed) {
 			State = static_cast<uint64>(Seed);
 			States.clear();
+			Ages.clear();
 			Finished.reset();
 		};
 		Net.OnFrame.Handler = [this](int32 Frame) { Update(Frame); };
@@ -54,6 +55,7 @@ struct FGame
 		}
 		State += Frame == BugAt ? 1 : 0;
 		States.push_back(State);
+		Ages.push_back(Net.GetInputAge(AgeOf));
 		EXPECT(Net.SetChecksum(static_cast<int64>(State)));
 		if (Frame == LastFrame) EXPECT(Net.FinishMatch(Frame));
 	}
@@ -61,6 +63,9 @@ struct FGame
 	FNet Net;
 	uint64 State = 0;
 	std::vector<uint64> States;
+	/** The age of the input of the player AgeOf, on each frame. */
+	std::vector<int32> Ages;
+	int32 AgeOf = 0;
 	std::vector<std::tuple<int32, int32, TArray<uint8>>> Commands;
 	int32 Connections = 0, Ready = 0, Playing = 0, Spectators = 0, BugAt = -1, LastFrame = -1;
 	std::optional<std::pair<int32, TArray<uint8>>> Message;

@@ -16,6 +16,9 @@ using int64 = long long;
 using uint64 = unsigned long long;
 using TCHAR = wchar_t;
 
+// So that the plugin's code for Android is run too. It has none for other platforms.
+#define PLATFORM_ANDROID 1
+#define MAX_int32 INT32_MAX
 #define TEXT(Literal) L##Literal
 #define MoveTemp std::move
 #define THIRD_PARTY_INCLUDES_START

@@ -7,5 +7,10 @@ public class Framelock : ModuleRules
 		PCHUsage = PCHUsageMode.UseExplicitOrSharedPCHs;
 		PublicDependencyModuleNames.AddRange(new[] { "Core", "CoreUObject", "Engine", "FramelockLibrary" });
 		PrivateDependencyModuleNames.Add("Projects");
+		if (Target.Platform == UnrealTargetPlatform.Android)
+		{
+			// For the JNI calls of FramelockMulticastLock.cpp.
+			PrivateDependencyModuleNames.AddRange(new[] { "ApplicationCore", "Launch" });
+		}
 	}
 }

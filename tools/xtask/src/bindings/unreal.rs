@@ -13,7 +13,7 @@ use crate::cc::{self, WARNINGS};
 use crate::dist::platform::{Native, Platform};
 use crate::dist::{self, VERSION, archive};
 use crate::library::Library;
-use crate::local_server::LocalServer;
+use crate::local_server::PublicServers;
 use crate::tools::{Missing, append_to_path};
 
 const THIRD_PARTY: &str = "Source/ThirdParty/FramelockLibrary";
@@ -56,6 +56,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     let rules = Rules::build(sh, &plugin, &dir)?;
     check_other_platforms(sh, &rules, native.platform)?;
     check_mac_entitlements(sh, &rules)?;
+    check_java_method(sh, &plugin)?;
     let unified = unify(sh, &plugin, &dir)?;
     let game = play(sh, &rules, &dir, std::slice::from_ref(&unified), &SANITIZERS)?;
     search_a_lan(sh, &plugin, &game)?;
@@ -136,6 +137,7 @@ fn check_reflection(sh: &Shell, public: &Path) -> Result<()> {
         ("Denial", "DENIAL"),
         ("Quorum", "QUORUM"),
         ("Topology", "TOPOLOGY"),
+        ("Path", "PATH"),
         ("RecordingStop", "RECORDING"),
     ] {
         let opening = format!("enum class EFramelock{name} : uint8");
@@ -276,7 +278,11 @@ fn check_other_platforms(sh: &Shell, rules: &Rules, host: Platform) -> Result<()
         let asked = rules.run(sh, platform).read()?;
         let permissions: &[&str] = match platform {
             Platform::Ios => &["NSLocalNetworkUsageDescription"],
-            Platform::AndroidArm64 => &["permission.INTERNET", "permission.ACCESS_LOCAL_NETWORK"],
+            Platform::AndroidArm64 => &[
+                "permission.INTERNET",
+                "permission.ACCESS_LOCAL_NETWORK",
+                "permission.CHANGE_WIFI_MULTICAST_STATE",
+            ],
             _ => &[],
         };
         let has_all = permissions.iter().chain([&expected]).all(|it| asked.contains(it));
@@ -295,6 +301,17 @@ fn check_mac_entitlements(sh: &Shell, rules: &Rules) -> Result<()> {
     let granted = sh.read_file(rules.plugin.join("Resources/Mac").join(ours))?;
     let has_both = ["network.client", "network.server"].iter().all(|it| granted.contains(it));
     ensure!(has_both, "{ours} does not grant the network");
+    Ok(())
+}
+
+/// JNI finds a method by its name at run time, and no Java is compiled here.
+fn check_java_method(sh: &Shell, plugin: &Path) -> Result<()> {
+    let caller =
+        sh.read_file(plugin.join("Source/Framelock/Private/FramelockMulticastLock.cpp"))?;
+    let name = caller.split('"').find(|it| it.starts_with("AndroidThunkJava_"));
+    let declaration = format!("public void {}(boolean ", name.context("no Java is called")?);
+    let java = sh.read_file(plugin.join(THIRD_PARTY).join("FramelockPermissions_UPL.xml"))?;
+    ensure!(java.contains(&declaration), "the UPL file lacks `{declaration}`");
     Ok(())
 }
 
@@ -327,9 +344,9 @@ fn play(
         .args(["-ldl", lazy])
         .quiet()
         .run()?;
-    let server = LocalServer::start(sh)?;
+    let servers = PublicServers::start(sh)?;
     let _inside = sh.push_dir(&rules.plugin);
-    cmd!(sh, "{game}").arg(&server.address).quiet().ignore_stdout().run()?;
+    cmd!(sh, "{game}").args(servers.arguments()).quiet().ignore_stdout().run()?;
     println!("the Unreal subsystem played its matches");
     Ok(game)
 }

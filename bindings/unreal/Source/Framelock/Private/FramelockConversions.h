@@ -24,6 +24,18 @@ inline TArray<int32> ToSeats(uint32 Mask)
 	return Seats;
 }
 
+/** A newer library may give a value beyond the last that we know. */
+template <class EnumType>
+EnumType ToEnum(uint32 Value, EnumType Last)
+{
+	return Value <= static_cast<uint32>(Last) ? static_cast<EnumType>(Value) : EnumType::Other;
+}
+
+inline EFramelockPath ToPath(uint32 Path)
+{
+	return ToEnum(Path, EFramelockPath::WebSocket);
+}
+
 inline FFramelockNetStats ToNetStats(const framelock::Stats& Stats)
 {
 	FFramelockNetStats Net;
@@ -47,6 +59,9 @@ inline FFramelockNetStats ToNetStats(const framelock::Stats& Stats)
 	Net.RedoneFrames = static_cast<int64>(Stats.redone_frames);
 	Net.PeersWithoutChecksums = ToSeats(Stats.peers_without_checksums);
 	Net.ExcessFrames = static_cast<int32>(Stats.excess_frames);
+	Net.Path = ToPath(Stats.path);
+	Net.PlayerCount = static_cast<int32>(Stats.player_count);
+	Net.bIsHost = Stats.is_host != 0;
 	return Net;
 }
 
@@ -88,7 +103,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	Player.bInterrupted = Stats.interrupted != 0;
 	Player.bForwarded = Stats.forwarded != 0;
 	Player.bRelayed = Stats.relayed != 0;
-	Player.bOverWebSocket = Stats.path == FRAMELOCK_PATH_WEB_SOCKET;
+	Player.Path = ToPath(Stats.path);
 	Player.RoundTripMs = ToMs(Stats.round_trip_us);
 	Player.LossPercent = Stats.loss_percent;
 	Player.StandIns = static_cast<int64>(Stats.stand_ins);
@@ -138,14 +153,9 @@ inline FFramelockListing ToListing(const framelock::Listing& Found)
 	Listing.bUnderWay = Found.under_way != 0;
 	Listing.bNeedsKey = Found.needs_key != 0;
 	Listing.RoundTripMs = ToMs(Found.round_trip_us);
+	Listing.Code = UTF8_TO_TCHAR(Found.code);
+	Listing.Topology = static_cast<EFramelockTopology>(Found.topology);
 	return Listing;
-}
-
-/** A newer library may give a value beyond the last that we know. */
-template <class EnumType>
-EnumType ToEnum(uint32 Value, EnumType Last)
-{
-	return Value <= static_cast<uint32>(Last) ? static_cast<EnumType>(Value) : EnumType::Other;
 }
 
 inline EFramelockEndReason ToEndReason(uint32 Reason)

@@ -64,6 +64,7 @@ void FFramelockEvents::Raise(const framelock::Event& Event)
 		break;
 	case FRAMELOCK_EVENT_MATCH_ABANDONED:
 		Match = EMatch::None;
+		Net.OnMatchAbandoned.Broadcast(Value);
 		break;
 	case FRAMELOCK_EVENT_NEW_TICKET:
 		bTicketWaits = true;

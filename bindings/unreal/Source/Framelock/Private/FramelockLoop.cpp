@@ -10,6 +10,7 @@ FFramelockLoop::FFramelockLoop(UFramelockSubsystem& InNet, const FramelockConfig
 	, InputSize(static_cast<int32>(Config.input_size))
 	, bPredicts(Config.prediction_frames > 0)
 	, bSnapshots(Config.snapshots != 0)
+	, bListensOnLan(Config.discoverable != 0 && Config.lan_port != 0)
 {
 }
 
@@ -43,6 +44,13 @@ bool FFramelockLoop::ReadInput(uint32 Player, TArray<uint8>& Input) const
 	const framelock::Result Read = PredictedFrame ? Session.predicted_input(*PredictedFrame, Player, Input.GetData(), Size)
 												: Session.frame_input(Player, Input.GetData(), Size);
 	return Read == framelock::Result::Ok;
+}
+
+uint32 FFramelockLoop::ReadInputAge(uint32 Player) const
+{
+	uint32 Age = 0;
+	Session.input_age(PredictedFrame.value_or(NextConfirmedFrame - 1), Player, Age);
+	return Age;
 }
 
 std::optional<framelock::Command> FFramelockLoop::ReadCommand(uint32 Index) const

@@ -14,13 +14,15 @@ public:
 	bool Advance();
 	bool Seek(uint32 Frame);
 
-	/** True within OnPredictedFrame. The next three are then about that frame, and otherwise the last confirmed one. */
+	/** True within OnPredictedFrame. The next four are then about that frame, and otherwise the last confirmed one. */
 	bool IsPredicting() const { return PredictedFrame.has_value(); }
 	bool ReadInput(uint32 Player, TArray<uint8>& Input) const;
+	uint32 ReadInputAge(uint32 Player) const;
 	std::optional<framelock::Command> ReadCommand(uint32 Index) const;
 	framelock::Result SetChecksum(uint64 Checksum);
 
 	int32 GetInputSize() const { return InputSize; }
+	bool ListensOnLan() const { return bListensOnLan; }
 	FFramelockPacer& GetPacer() { return Pacer; }
 	FFramelockEvents& GetEvents() { return Events; }
 
@@ -49,6 +51,7 @@ private:
 	const int32 InputSize;
 	const bool bPredicts;
 	const bool bSnapshots;
+	const bool bListensOnLan;
 	/** The next frame to run on the confirmed state. */
 	uint32 NextConfirmedFrame = 0;
 	std::optional<uint32> PredictedFrame;

@@ -14,7 +14,12 @@ bool UFramelockSearchSubsystem::SearchAt(const FFramelockSettings& Settings, con
 	return Start(Settings, TCHAR_TO_UTF8(*Place));
 }
 
-bool UFramelockSearchSubsystem::Start(const FFramelockSettings& Settings, const char* Place)
+bool UFramelockSearchSubsystem::SearchRooms(const FFramelockSettings& Settings, int32 MaxRooms)
+{
+	return MaxRooms >= 1 ? Start(Settings, "*", MaxRooms) : Fail(TEXT("MaxRooms must be at least 1"));
+}
+
+bool UFramelockSearchSubsystem::Start(const FFramelockSettings& Settings, const char* Place, int32 InMaxListings)
 {
 	if (!FFramelockModule::GetLoadError().IsEmpty())
 	{
@@ -22,15 +27,28 @@ bool UFramelockSearchSubsystem::Start(const FFramelockSettings& Settings, const 
 		return false;
 	}
 	Listings.Reset();
+	MaxListings = InMaxListings;
 	FFramelockConfig Converted(Settings, 0);
 	Converted.OnlyWatch();
 	if (failed(Session.create(Converted.Get())) || failed(Session.search(Place)))
 	{
-		LastError = UTF8_TO_TCHAR(framelock::last_error());
-		UE_LOG(LogFramelock, Error, TEXT("%s"), *LastError);
+		Fail(UTF8_TO_TCHAR(framelock::last_error()));
 		Session.destroy();
 	}
 	return IsSearching();
+}
+
+bool UFramelockSearchSubsystem::Fail(const FString& Reason)
+{
+	UE_LOG(LogFramelock, Error, TEXT("%s"), *Reason);
+	LastError = Reason;
+	return false;
+}
+
+/** Rooms are fetched as far as they are asked for, so this asks for no more than are wanted. */
+bool UFramelockSearchSubsystem::ExpectsMore() const
+{
+	return Session.is_listing_pending(static_cast<uint32>(MaxListings - 1));
 }
 
 void UFramelockSearchSubsystem::Deinitialize()
@@ -43,15 +61,15 @@ void UFramelockSearchSubsystem::Tick(float /*DeltaTime*/)
 {
 	Session.poll_remote_input();
 	// Read this first, so that no listing can arrive between reading the listings and finishing.
-	const bool bOver = !Session.is_searching();
-	while (const auto Found = Session.listing(static_cast<uint32>(Listings.Num())))
+	const bool bOver = !ExpectsMore();
+	while (const auto Found = Listings.Num() < MaxListings ? Session.listing(static_cast<uint32>(Listings.Num())) : std::nullopt)
 	{
 		const FFramelockListing Listing = FramelockConversions::ToListing(*Found);
 		Listings.Add(Listing);
 		OnGameFound.Broadcast(Listing);
 	}
 	// A handler may have begun another search.
-	if (!bOver || Session.is_searching())
+	if (!bOver || ExpectsMore())
 	{
 		return;
 	}

@@ -5,6 +5,7 @@
 #include "FramelockConversions.h"
 #include "FramelockLoop.h"
 #include "FramelockModule.h"
+#include "FramelockMulticastLock.h"
 #include "FramelockWorldTick.h"
 
 void UFramelockSubsystem::Initialize(FSubsystemCollectionBase& Collection)
@@ -15,7 +16,7 @@ void UFramelockSubsystem::Initialize(FSubsystemCollectionBase& Collection)
 
 void UFramelockSubsystem::Deinitialize()
 {
-	bActive = false;
+	SetActive(false);
 	bWasStalled = false;
 	WorldTick.Reset();
 	Session.destroy();
@@ -55,8 +56,18 @@ void UFramelockSubsystem::Advance()
 	}
 	// Only after a fault is there anything to leave; the peers should not wait for us.
 	Session.leave();
-	bActive = false;
+	SetActive(false);
 	OnEnded.Broadcast(Told);
+}
+
+void UFramelockSubsystem::SetActive(bool bNowActive)
+{
+	bActive = bNowActive;
+	MulticastLock.Reset();
+	if (bActive && Loop->ListensOnLan())
+	{
+		MulticastLock = MakePimpl<FFramelockMulticastLock>();
+	}
 }
 
 void UFramelockSubsystem::SetStalled(bool bStalled)

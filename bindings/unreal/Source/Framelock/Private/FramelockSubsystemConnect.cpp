@@ -49,6 +49,11 @@ bool UFramelockSubsystem::JoinRoom(const FFramelockSettings& Settings, const FSt
 		&& Started(Session.join_room(TCHAR_TO_UTF8(*Code), static_cast<uint32>(LocalPlayers)));
 }
 
+bool UFramelockSubsystem::QuickPlay(const FFramelockSettings& Settings, int32 LocalPlayers)
+{
+	return Create(Settings, 0, EFramelockRole::Player) && Started(Session.quick_play(static_cast<uint32>(LocalPlayers)));
+}
+
 bool UFramelockSubsystem::SpectateRoom(const FFramelockSettings& Settings, const FString& Code)
 {
 	return Create(FollowingTheHost(Settings), 0, EFramelockRole::Spectator)
@@ -126,9 +131,10 @@ bool UFramelockSubsystem::Create(const FFramelockSettings& Settings, int32 Port,
 
 bool UFramelockSubsystem::CreateAsHost(const FFramelockSettings& Settings, int32 Port, int32 LocalPlayers)
 {
-	if (LocalPlayers < 1 || LocalPlayers > Settings.PlayerCount)
+	const int32 FewestPlayers = Settings.Topology == EFramelockTopology::Hub ? 0 : 1;
+	if (LocalPlayers < FewestPlayers || LocalPlayers > Settings.PlayerCount)
 	{
-		return Fail(TEXT("LocalPlayers must be from 1 to PlayerCount"));
+		return Fail(TEXT("LocalPlayers must be from 1 to PlayerCount, or 0 for a dedicated server whose Topology is Hub"));
 	}
 	if (!Create(Settings, Port, EFramelockRole::Player))
 	{
@@ -156,7 +162,7 @@ bool UFramelockSubsystem::StartPair(uint32 Seat, const char* Address)
 /** Begins to tick, or frees the port if starting failed. */
 bool UFramelockSubsystem::Started(framelock::Result Result)
 {
-	bActive = Succeeded(Result);
+	SetActive(Succeeded(Result));
 	if (!bActive)
 	{
 		Session.destroy();

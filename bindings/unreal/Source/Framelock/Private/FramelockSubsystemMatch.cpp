@@ -22,6 +22,11 @@ bool UFramelockSubsystem::GetFrameInput(int32 Player, TArray<uint8>& Input) cons
 	return Session && Loop->ReadInput(static_cast<uint32>(Player), Input);
 }
 
+int32 UFramelockSubsystem::GetInputAge(int32 Player) const
+{
+	return Session ? static_cast<int32>(Loop->ReadInputAge(static_cast<uint32>(Player))) : 0;
+}
+
 bool UFramelockSubsystem::SendCommand(int32 Player, const TArray<uint8>& Command)
 {
 	return HasSession()

@@ -76,14 +76,15 @@ bool UFramelockSubsystem::StartReplay(const FFramelockSettings& Settings, TFunct
 	}
 	FFramelockConfig Converted(Settings, 0);
 	Converted.OnlyWatch();
-	if (!Started(Open(Converted.Get())))
+	const framelock::Result Opened = Open(Converted.Get());
+	if (failed(Opened))
 	{
-		return false;
+		return Started(Opened);
 	}
 	FramelockConfig Config = Converted.Get();
 	Config.input_size = Session.replay_info().value_or(framelock::ReplayInfo{}).input_size;
 	Loop = MakePimpl<FFramelockLoop>(*this, Config, EFramelockRole::Replay);
-	return true;
+	return Started(Opened);
 }
 
 bool UFramelockSubsystem::SeekReplay(int32 Frame)
@@ -97,7 +98,7 @@ bool UFramelockSubsystem::SeekReplay(int32 Frame)
 		return false;
 	}
 	// A replay that was over plays again.
-	bActive = true;
+	SetActive(true);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "CoreMinimal.h"
+#include "FramelockTypes.h"
 
 #include "FramelockMatchTypes.generated.h"
 
@@ -48,9 +49,9 @@ struct FRAMELOCK_API FFramelockPlayer
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bRelayed = false;
 
-	/** Whether this machine sends to this player by a WebSocket, since UDP does not get through. */
+	/** How this machine's datagrams for this player leave it. A hub's guest has a path only to the hub. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
-	bool bOverWebSocket = false;
+	EFramelockPath Path = EFramelockPath::None;
 
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float RoundTripMs = 0;

@@ -53,9 +53,17 @@ struct FRAMELOCK_API FFramelockListing
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	bool bNeedsKey = false;
 
-	/** The round trip of the search request. 0 for a room. */
+	/** The round trip to the host, or after SearchRooms to the room's server. 0 for a room that SearchAt found. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	float RoundTripMs = 0;
+
+	/** After SearchRooms, what to give to JoinRoom. Empty for any other search. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	FString Code;
+
+	/** Whoever joins or watches must have the same Topology in its settings. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	EFramelockTopology Topology = EFramelockTopology::Mesh;
 };
 
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnGameFound, const FFramelockListing&, Listing);
@@ -75,7 +83,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnGameFound OnGameFound;
 
-	/** SearchAt has found nothing, and this is why. */
+	/** SearchAt has found nothing, or SearchRooms has got no list, and this is why. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnSearchFailed OnSearchFailed;
 
@@ -90,6 +98,10 @@ public:
 	/** Looks for the one game at a room's code or at "host:port". It replaces any earlier search. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool SearchAt(const FFramelockSettings& Settings, const FString& Place);
+
+	/** Fetches up to MaxRooms of the rooms with our GameId that the servers list. It replaces any earlier search. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool SearchRooms(const FFramelockSettings& Settings, int32 MaxRooms = 100);
 
 	/** What the latest search has found so far. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
@@ -110,10 +122,13 @@ public:
 	virtual UWorld* GetTickableGameObjectWorld() const override { return GetWorld(); }
 
 private:
-	bool Start(const FFramelockSettings& Settings, const char* Place);
+	bool Start(const FFramelockSettings& Settings, const char* Place, int32 InMaxListings = MAX_int32);
+	bool Fail(const FString& Reason);
+	bool ExpectsMore() const;
 
 	/** Empty between searches. */
 	framelock::RawSession Session;
 	TArray<FFramelockListing> Listings;
+	int32 MaxListings = 0;
 	FString LastError;
 };

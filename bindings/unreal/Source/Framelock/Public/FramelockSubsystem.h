@@ -14,6 +14,7 @@ THIRD_PARTY_INCLUDES_END
 #include "FramelockSubsystem.generated.h"
 
 class FFramelockLoop;
+class FFramelockMulticastLock;
 class FFramelockWorldTick;
 enum class EFramelockRole : uint8;
 
@@ -55,6 +56,7 @@ DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnRedoDiffers, int32, Fram
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_TwoParams(FFramelockOnDelayRefused, int32, Peer, int32, MaxFrames);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnSnapshotMissed, int32, Peer);
 DECLARE_DYNAMIC_MULTICAST_DELEGATE(FFramelockOnHistoryFull);
+DECLARE_DYNAMIC_MULTICAST_DELEGATE_OneParam(FFramelockOnMatchAbandoned, int32, Frames);
 
 /**
  * Runs one session for a game instance, across level loads. Use it from the game thread.
@@ -85,7 +87,7 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnDelayChanged OnDelayChanged;
 
-	/** A peer has connected. A peer is a machine, named by its lowest seat. */
+	/** A peer has connected. A peer is a machine, named by its lowest seat. A hub with no seat is peer 32. */
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnPeerConnected OnPeerConnected;
 
@@ -214,6 +216,10 @@ public:
 	UPROPERTY(BlueprintAssignable, Category = "Framelock")
 	FFramelockOnHistoryFull OnHistoryFull;
 
+	/** On a dedicated server: every player is gone, so the match has no result. The session is back in the lobby. */
+	UPROPERTY(BlueprintAssignable, Category = "Framelock")
+	FFramelockOnMatchAbandoned OnMatchAbandoned;
+
 	/** Takes seat 0 and waits for a guest. With port 0, GetLocalPort says which was picked. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Host(const FFramelockSettings& Settings, int32 Port = 7000);
@@ -222,7 +228,7 @@ public:
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool Join(const FFramelockSettings& Settings, const FString& Address);
 
-	/** Takes the first LocalPlayers of PlayerCount seats, and offers the rest to JoinLobby. */
+	/** Takes the first LocalPlayers of PlayerCount seats, and offers the rest to JoinLobby. A hub that takes 0 is a dedicated server. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool HostLobby(const FFramelockSettings& Settings, int32 Port = 7000, int32 LocalPlayers = 1);
 
@@ -241,6 +247,10 @@ public:
 	/** As JoinLobby, by a room's code, however the player has typed it. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool JoinRoom(const FFramelockSettings& Settings, const FString& Code, int32 LocalPlayers = 1);
+
+	/** Joins the best listed room that has these settings, or else opens and lists one, as OnRoomOpened then says. */
+	UFUNCTION(BlueprintCallable, Category = "Framelock")
+	bool QuickPlay(const FFramelockSettings& Settings, int32 LocalPlayers = 1);
 
 	/** As Spectate, by either of a room's codes. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -318,6 +328,13 @@ public:
 	 */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
 	bool GetFrameInput(int32 Player, TArray<uint8>& Input) const;
+
+	/**
+	 * 0 if what GetFrameInput gives is real. For a prediction or a hub's stand-in, the frames since the player's last
+	 * real input. In OnFrame it is the same on every machine.
+	 */
+	UFUNCTION(BlueprintPure, Category = "Framelock")
+	int32 GetInputAge(int32 Player) const;
 
 	/** Up to 16 KB that every peer gets once, on the same frame. If the queue is full, try on a later tick. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
@@ -512,6 +529,7 @@ private:
 	bool HasSession();
 	bool TakesInputFor(int32 Player);
 	void Advance();
+	void SetActive(bool bNowActive);
 	void SetStalled(bool bStalled);
 	bool Succeeded(framelock::Result Result);
 	bool Queued(framelock::Result Result);
@@ -522,6 +540,7 @@ private:
 	framelock::RawSession Session;
 	TPimplPtr<FFramelockLoop> Loop;
 	TPimplPtr<FFramelockWorldTick> WorldTick;
+	TPimplPtr<FFramelockMulticastLock> MulticastLock;
 	FString LastError;
 	bool bActive = false;
 	bool bWasStalled = false;

@@ -88,6 +88,20 @@ enum class EFramelockDenial : uint8
 	OtherAddress,
 };
 
+/** FRAMELOCK_PATH_*, with the same values: how datagrams leave this machine. Other is any that is not listed. */
+UENUM(BlueprintType)
+enum class EFramelockPath : uint8
+{
+	None,
+	Direct,
+	External,
+	Forwarded,
+	Relayed,
+	WebTransport,
+	WebSocket,
+	Other = 255,
+};
+
 /** Link figures are those of the worst link. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockNetStats
@@ -163,6 +177,18 @@ struct FRAMELOCK_API FFramelockNetStats
 	/** Frames that this game stepped beyond the agreed end of the match, and that do not count. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
 	int32 ExcessFrames = 0;
+
+	/** How this machine's datagrams leave it. If the links differ, it is the kind that comes last in the list. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	EFramelockPath Path = EFramelockPath::None;
+
+	/** The match's seats, filled or not. A session that follows the host has the host's count, once connected. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	int32 PlayerCount = 0;
+
+	/** Whether this machine may make the host-only calls, such as Kick. */
+	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
+	bool bIsHost = false;
 };
 
 /** How a session ended. */

@@ -1,0 +1,14 @@
+#pragma once
+
+struct JNIEnv
+{
+};
+
+struct FAndroidApplication
+{
+	static JNIEnv* GetJavaEnv()
+	{
+		static JNIEnv Env;
+		return &Env;
+	}
+};
