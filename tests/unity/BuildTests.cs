@@ -20,6 +20,7 @@ internal static class BuildTests
     {
         Expect.Pass(
             AnAndroidBuildAsksForTheLanOnlyWhereItMust,
+            AnAndroidBuildThatCannotLoadTheLibraryIsWarnedOf,
             AnIosBuildExplainsItsUseOfTheLan,
             AMacBuildIsChangedOnlyIfItCanBeSignedAgain);
         Directory.Delete(folder, recursive: true);
@@ -57,11 +58,11 @@ internal static class BuildTests
         const string Android = "http://schemas.android.com/apk/res/android";
         foreach ((string gradle, string own, string expected) in new[]
         {
-            ("targetSdkVersion 36", "", "INTERNET"),
-            ("// targetSdk 37\n  targetSdk 36", "<uses-permission android:name=\"android.permission.INTERNET\" />", "INTERNET"),
-            ("targetSdk 37", "<uses-permission android:name=\"android.permission.CAMERA\" />", "ACCESS_LOCAL_NETWORK CAMERA INTERNET"),
-            ("targetSdk = 38", "", "ACCESS_LOCAL_NETWORK INTERNET"),
-            ("targetSdk latest", "", "INTERNET"),
+            ("targetSdkVersion 36", "", "CHANGE_WIFI_MULTICAST_STATE INTERNET"),
+            ("// targetSdk 37\n  targetSdk 36", "<uses-permission android:name=\"android.permission.INTERNET\" />", "CHANGE_WIFI_MULTICAST_STATE INTERNET"),
+            ("targetSdk 37", "<uses-permission android:name=\"android.permission.CAMERA\" />", "ACCESS_LOCAL_NETWORK CAMERA CHANGE_WIFI_MULTICAST_STATE INTERNET"),
+            ("targetSdk = 38", "", "ACCESS_LOCAL_NETWORK CHANGE_WIFI_MULTICAST_STATE INTERNET"),
+            ("targetSdk latest", "", "CHANGE_WIFI_MULTICAST_STATE INTERNET"),
         })
         {
             Debug.StandInWarnings.Clear();
@@ -73,6 +74,25 @@ internal static class BuildTests
             Expect.Equal(string.Join(" ", asked.OrderBy(name => name, StringComparer.Ordinal)).Replace("android.permission.", ""), expected);
             Expect.Equal(Debug.StandInWarnings.Count > 0, gradle == "targetSdk latest");
         }
+    }
+
+    private static void AnAndroidBuildThatCannotLoadTheLibraryIsWarnedOf()
+    {
+        static string Warnings(ScriptingImplementation backend, AndroidArchitecture architectures)
+        {
+            Debug.StandInWarnings.Clear();
+            PlayerSettings.StandInBackend = backend;
+            PlayerSettings.Android.targetArchitectures = architectures;
+            var report = new BuildReport { summary = new BuildSummary { platform = BuildTarget.Android } };
+            foreach (var step in Engine.BuildSteps<IPreprocessBuildWithReport>()) step.OnPreprocessBuild(report);
+            return string.Concat(Debug.StandInWarnings);
+        }
+        Expect.That(Warnings(ScriptingImplementation.IL2CPP, AndroidArchitecture.ARM64).Contains("NDK"), "a package without the library is named");
+        PluginImporter.StandInAll.Add(new PluginImporter { assetPath = "Packages/com.framelock.netcode/Plugins/Android/libframelock.so" });
+        Expect.Equal(Warnings(ScriptingImplementation.IL2CPP, AndroidArchitecture.ARM64), "");
+        Expect.That(Warnings(ScriptingImplementation.Mono2x, AndroidArchitecture.ARM64).Contains("IL2CPP"), "Mono is warned of");
+        Expect.That(Warnings(ScriptingImplementation.IL2CPP, AndroidArchitecture.ARMv7).Contains("tick ARM64"), "32 bits are warned of");
+        Expect.That(Warnings(ScriptingImplementation.IL2CPP, AndroidArchitecture.ARMv7 | AndroidArchitecture.ARM64).Contains("only on the ARM64"), "a mix is warned of");
     }
 
     private static void AnIosBuildExplainsItsUseOfTheLan()

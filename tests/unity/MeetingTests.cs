@@ -3,6 +3,7 @@ using System.Collections.Generic;
 using System.Linq;
 using System.Text;
 using Framelock;
+using UnityEngine;
 
 internal static class MeetingTests
 {
@@ -17,7 +18,9 @@ internal static class MeetingTests
         AServerInTheInspectorDoesNotHinderOfflinePlay,
         EveryoneHasTheLevelAndTheNamesBeforeFrameZero);
 
-    public static void RunOnALan() => Expect.Pass(ASearchOfTheLanListsOnlyItsOpenGames);
+    public static void RunOnALan() => Expect.Pass(
+        ASearchOfTheLanListsOnlyItsOpenGames,
+        AndroidHoldsAMulticastLockOnlyWhileItCanBeFound);
 
     public static void UseServer(FramelockSettings settings) => settings.ServerAddress = Program.Server;
 
@@ -160,10 +163,31 @@ internal static class MeetingTests
         Engine.UnloadScene();
     }
 
+    private static void AndroidHoldsAMulticastLockOnlyWhileItCanBeFound()
+    {
+        FramelockRunner runner = new Machine().Runner;
+        runner.HostOnLan<byte>();
+        Expect.Equal(AndroidJavaObject.StandInLocksHeld, 0);
+        Application.platform = RuntimePlatform.Android;
+        runner.HostOnLan<byte>();
+        runner.HostOnLan<byte>();
+        Expect.Equal(AndroidJavaObject.StandInLocksHeld, 1);
+        runner.HostLobby<byte>(0, playerCount: 2);
+        Expect.Equal(AndroidJavaObject.StandInLocksHeld, 0);
+
+        AndroidJavaObject.StandInMayLock = false;
+        runner.HostOnLan<byte>();
+        Expect.That(runner.Session != null && Debug.StandInWarnings.Last().Contains("MULTICAST"), "without the permission it hosts, and warns");
+        Engine.UnloadScene();
+        Expect.Equal(AndroidJavaObject.StandInReferences, 0);
+        Application.platform = RuntimePlatform.LinuxPlayer;
+    }
+
     private static void AServerInTheInspectorDoesNotHinderOfflinePlay()
     {
         var machine = new Machine(UseServer);
         (machine.Runner.Settings.Discoverable, machine.Runner.Settings.Description) = (true, "training");
+        (machine.Runner.Settings.Topology, machine.Runner.Settings.HubWaitMs) = (Topology.Server, 50);
         machine.Runner.MatchData = new byte[] { 7 };
         machine.Runner.PlayOffline<byte>();
         Engine.RunUntil(() => machine.Frame > 0, "it plays");

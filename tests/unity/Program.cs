@@ -30,6 +30,7 @@ internal static class Program
         PredictionTests.Run();
         HubTests.Run();
         MeetingTests.Run();
+        PublicPlayTests.Run();
         ComingBackTests.Run();
     }
 

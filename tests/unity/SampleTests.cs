@@ -11,6 +11,7 @@ internal static class SampleTests
         OnlyTheActiveInputSystemWorks,
         TheSamplePlaysBothSidesWithOrWithoutAServer,
         TheSampleShowsACodeThatAnotherCopyTypes,
+        TwoCopiesOfTheSampleMeetByQuickPlay,
         TheManualsExamplePlaysInARoom);
 
     public static void RunOnALan() => Expect.Pass(WithNoServerTheSampleMeetsOnTheLan);
@@ -85,6 +86,18 @@ internal static class SampleTests
 
         Engine.Find<FramelockRunner>()[0].Close();
         Engine.RunUntil(() => Shows("left"), "the guest is told that the host has gone");
+        Engine.UnloadScene();
+    }
+
+    private static void TwoCopiesOfTheSampleMeetByQuickPlay()
+    {
+        // The server outlives a run, and may still list an earlier one's room.
+        string gameId = Guid.NewGuid().ToString();
+        foreach (TwoPlayers copy in new[] { Launch(Program.Server), Launch(Program.Server) })
+            (copy.Settings.GameId, copy.Settings.Topology) = (gameId, Topology.Server);
+        Expect.That(Shows("4: quick play"), "the menu offers it");
+        Engine.Type("4");
+        ExpectARace();
         Engine.UnloadScene();
     }
 

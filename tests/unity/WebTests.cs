@@ -65,7 +65,7 @@ internal static class WebTests
 #else
     private static void AnOlderUnityBuildsWithoutThePluginAndSaysWhy()
     {
-        PluginsInBuild(BuildTarget.Android);
+        PluginsInBuild(BuildTarget.iOS);
         Expect.Equal(Debug.StandInWarnings.Count, 0);
         Expect.Equal(PluginsInBuild(BuildTarget.WebGL), "own.jslib");
         Expect.That(Debug.StandInWarnings.Single().Contains("6000.5 or later for a Web build, and this is 2021.3"), "it names both versions");

@@ -12,6 +12,7 @@ namespace Framelock
     internal sealed class AndroidPermissions : IPostGenerateGradleAndroidProject
     {
         private const string Internet = "android.permission.INTERNET";
+        private const string Multicast = "android.permission.CHANGE_WIFI_MULTICAST_STATE";
         private const string LocalNetwork = "android.permission.ACCESS_LOCAL_NETWORK";
 
         // Android 17. An app that targets less gets the LAN with INTERNET, but only if it does not name LocalNetwork.
@@ -26,6 +27,7 @@ namespace Framelock
             string file = Path.Combine(path, "src", "main", "AndroidManifest.xml");
             XDocument manifest = XDocument.Load(file);
             Declare(manifest.Root, Internet);
+            Declare(manifest.Root, Multicast);
             int? sdk = TargetSdkOf(Path.Combine(path, "..", "launcher")) ?? TargetSdkOf(path);
             if (sdk >= FirstSdkToGuardTheLan) Declare(manifest.Root, LocalNetwork);
             if (sdk == null) Debug.LogWarning($"Framelock found no target SDK in build.gradle; if it is {FirstSdkToGuardTheLan} or more, add {LocalNetwork} to your manifest.");

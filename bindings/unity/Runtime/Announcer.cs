@@ -11,7 +11,7 @@ namespace Framelock
         private readonly Session session;
         private readonly byte[] message = new byte[Constants.MaxMessageSize];
         private Awaited awaited;
-        private int gamesFound;
+        private int gamesFound, gamesWanted;
 
         internal Announcer(FramelockRunner runner, Session session)
         {
@@ -26,7 +26,11 @@ namespace Framelock
 
         internal void AwaitInvite() => awaited = Awaited.Invite;
 
-        internal void AwaitGames() => awaited = Awaited.Games;
+        internal void AwaitGames(int limit)
+        {
+            awaited = Awaited.Games;
+            gamesWanted = limit;
+        }
 
         internal void Update()
         {
@@ -49,8 +53,8 @@ namespace Framelock
         private void AnnounceGames()
         {
             // Read this first, or the network thread could add a last listing after we have read the listings.
-            bool isOver = !session.IsSearching;
-            while (IsOpen && session.TryGetListing(gamesFound, out FramelockListing game))
+            bool isOver = !session.IsListingPending(gamesWanted - 1);
+            while (IsOpen && gamesFound < gamesWanted && session.TryGetListing(gamesFound, out FramelockListing game))
             {
                 gamesFound++;
                 runner.RaiseGameFound(game);

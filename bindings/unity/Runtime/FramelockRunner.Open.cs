@@ -18,6 +18,17 @@ namespace Framelock
         public void SpectateRoom<TInput>(string code) where TInput : unmanaged =>
             BeginCalling<TInput>(0, FollowHost, session => session.SpectateRoom(code));
 
+        /// <summary>
+        /// Joins the best public room that has these settings, or else opens and lists one, as <see cref="RoomOpened"/>
+        /// then says. Only in that case are <see cref="MatchData"/> and the description used.
+        /// </summary>
+        public void QuickPlay<TInput>(int playerCount = 2, int localPlayers = 1) where TInput : unmanaged =>
+            BeginLive<TInput>(Seats(playerCount), session =>
+            {
+                GiveData(session, localPlayers, hosts: true);
+                session.QuickPlay(localPlayers);
+            });
+
         /// <summary>Hosts for those who have the text that <see cref="InviteReady"/> gives.</summary>
         public void HostByInvite<TInput>(int playerCount = 2, int localPlayers = 1) where TInput : unmanaged
         {
@@ -50,14 +61,23 @@ namespace Framelock
         public void Search<TInput>(string place = null) where TInput : unmanaged
         {
             BeginCalling<TInput>(0, FollowHost, session => session.Search(place));
-            announcer.AwaitGames();
+            announcer.AwaitGames(int.MaxValue);
         }
 
-        /// <summary>Joins a game that was found on the LAN or at an address.</summary>
+        /// <summary>As <see cref="Search"/>, for the public rooms that the server lists. It fetches no more than the limit, and those with a free seat come first.</summary>
+        public void SearchRooms<TInput>(int limit = 50) where TInput : unmanaged
+        {
+            if (limit < 1) throw new ArgumentOutOfRangeException(nameof(limit), "ask for at least one room");
+            BeginCalling<TInput>(0, FollowHost, session => session.SearchRooms());
+            announcer.AwaitGames(limit);
+        }
+
+        /// <summary>Joins a game that was found on the LAN, at an address or in the list of rooms.</summary>
         public void JoinGame<TInput>(FramelockListing game, int localPlayers = 1) where TInput : unmanaged
         {
-            if (game.Address.Length == 0) throw new ArgumentException("this game has no address; join a room by its code, with JoinRoom", nameof(game));
-            BeginCalling<TInput>(localPlayers, FollowHost, session => session.Join(game.Address, localPlayers));
+            if (game.Address.Length > 0) BeginCalling<TInput>(localPlayers, FollowHost, session => session.Join(game.Address, localPlayers));
+            else if (game.Code.Length > 0) JoinRoom<TInput>(game.Code, localPlayers);
+            else throw new ArgumentException("this game has no address and is not listed; join a room by its code, with JoinRoom", nameof(game));
         }
 
         /// <summary>
@@ -98,9 +118,15 @@ namespace Framelock
 
         /// <summary>Plays with both players on this machine, with the timing of an online match.</summary>
         public void PlayOffline<TInput>() where TInput : unmanaged =>
-            Open<TInput>(new[] { 0, 1 }, config => { External(config); config.CheckPrediction = Settings.CheckPrediction; }, null);
+            Open<TInput>(new[] { 0, 1 }, config =>
+            {
+                External(config);
+                config.Topology = Topology.Mesh;
+                config.HubWaitMs = 0;
+                config.CheckPrediction = Settings.CheckPrediction;
+            }, null);
 
-        /// <summary>Opens a lobby of up to 16 seats, or 32 as a hub, on a UDP port. We hold the first seats, and guests are given the rest.</summary>
+        /// <summary>Opens a lobby of up to 16 seats, or 32 as a hub, on a UDP port. We hold the first seats, or as a dedicated hub none, and guests are given the rest.</summary>
         public void HostLobby<TInput>(int port, int playerCount, int localPlayers = 1) where TInput : unmanaged =>
             BeginHosting<TInput>(playerCount, localPlayers, OnPort(port), session => session.Connect());
 
@@ -210,6 +236,7 @@ namespace Framelock
             Adopt(new Session(config), config, null);
             try
             {
+                multicastLock = MulticastLock.AcquireFor(config);
                 start(Session);
             }
             catch

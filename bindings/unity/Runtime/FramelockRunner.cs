@@ -28,6 +28,7 @@ namespace Framelock
 
         private Announcer announcer;
         private Ticker ticker;
+        private MulticastLock multicastLock;
 
         /// <summary>
         /// Lets you change the config just before a session is created, for what the inspector lacks, such as the key.
@@ -78,7 +79,7 @@ namespace Framelock
         /// <summary>Text to pass on: the host's invite, or a guest's reply for the host's <see cref="AcceptReply"/>.</summary>
         public event Action<string> InviteReady;
 
-        /// <summary><see cref="Search"/> has found a game. It is raised once for each.</summary>
+        /// <summary><see cref="Search"/> or <see cref="SearchRooms"/> has found a game. It is raised once for each.</summary>
         public event Action<FramelockListing> GameFound;
 
         /// <summary>The search will find no more.</summary>
@@ -98,6 +99,9 @@ namespace Framelock
 
         /// <summary>Every player has confirmed the match's end, so its result can be shown and reported. Gives its number of frames.</summary>
         public event Action<uint> MatchFinished;
+
+        /// <summary>On a hub with no seat: every player has gone, so the match has no result and the lobby is open again. Gives its number of frames.</summary>
+        public event Action<uint> MatchAbandoned;
 
         /// <summary>For the screen and the log, never for the simulation.</summary>
         public event Action<FramelockEvent> EventReceived;
@@ -163,6 +167,8 @@ namespace Framelock
             Session = null;
             announcer = null;
             ticker = null;
+            multicastLock?.Dispose();
+            multicastLock = null;
             open.Remove(this);
         }
 
@@ -207,6 +213,9 @@ namespace Framelock
                     break;
                 case EventKind.MatchFinished:
                     MatchFinished?.Invoke(next.Value);
+                    break;
+                case EventKind.MatchAbandoned:
+                    MatchAbandoned?.Invoke(next.Value);
                     break;
             }
             if (Session == session) EventReceived?.Invoke(next);

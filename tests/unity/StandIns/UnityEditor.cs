@@ -10,6 +10,20 @@ namespace UnityEditor
 
     public enum BuildTarget { StandaloneOSX, StandaloneWindows64, iOS, Android, WebGL }
 
+    public enum ScriptingImplementation { Mono2x, IL2CPP }
+
+    [Flags]
+    public enum AndroidArchitecture { None = 0, ARMv7 = 1, ARM64 = 2 }
+
+    public static class PlayerSettings
+    {
+        public static ScriptingImplementation StandInBackend { get; set; }
+
+        public static ScriptingImplementation GetScriptingBackend(Build.NamedBuildTarget buildTarget) => StandInBackend;
+
+        public static class Android { public static AndroidArchitecture targetArchitectures { get; set; } }
+    }
+
     public sealed class PluginImporter
     {
         public delegate bool IncludeInBuildDelegate(string path);
@@ -48,6 +62,8 @@ namespace UnityEditor
 
 namespace UnityEditor.Build
 {
+    public readonly struct NamedBuildTarget { public static NamedBuildTarget Android => default; }
+
     public interface IOrderedCallback { int callbackOrder { get; } }
 
     public interface IPreprocessBuildWithReport : IOrderedCallback { void OnPreprocessBuild(Reporting.BuildReport report); }

@@ -92,7 +92,53 @@ namespace UnityEngine
 
     public enum RuntimeInitializeLoadType { SubsystemRegistration }
 
-    public enum RuntimePlatform { LinuxPlayer, WebGLPlayer }
+    public enum RuntimePlatform { LinuxPlayer, WebGLPlayer, Android }
+
+    /// <summary>Knows only the Java methods that lead to a multicast lock, each on its own class.</summary>
+    public class AndroidJavaObject : IDisposable
+    {
+        private readonly string className;
+
+        public AndroidJavaObject(string className)
+        {
+            this.className = className;
+            StandInReferences++;
+        }
+
+        public static int StandInReferences { get; private set; }
+        public static int StandInLocksHeld { get; private set; }
+        public static bool StandInMayLock { get; set; } = true;
+
+        public T GetStatic<T>(string fieldName) => Get<T>($"static {fieldName}");
+
+        public T Call<T>(string methodName, params object[] args) => Get<T>($"{methodName}({string.Join(", ", args)})");
+
+        public void Call(string methodName, params object[] args) => StandInLocksHeld += (className, methodName, args.Length) switch
+        {
+            ("MulticastLock", "acquire", 0) => StandInMayLock ? 1 : throw new AndroidJavaException("java.lang.SecurityException"),
+            ("MulticastLock", "release", 0) when StandInLocksHeld > 0 => -1,
+            _ => throw new InvalidOperationException($"{className} cannot {methodName}"),
+        };
+
+        public void Dispose()
+        {
+            StandInReferences--;
+            GC.SuppressFinalize(this);
+        }
+
+        private T Get<T>(string member) => (T)(object)new AndroidJavaObject((className, member) switch
+        {
+            ("com.unity3d.player.UnityPlayer", "static currentActivity") => "Activity",
+            ("Activity", "getApplicationContext()") => "Context",
+            ("Context", "getSystemService(wifi)") => "WifiManager",
+            ("WifiManager", "createMulticastLock(framelock)") => "MulticastLock",
+            _ => throw new InvalidOperationException($"{className} has no {member}"),
+        });
+    }
+
+    public class AndroidJavaClass : AndroidJavaObject { public AndroidJavaClass(string className) : base(className) { } }
+
+    public sealed class AndroidJavaException : Exception { internal AndroidJavaException(string message) : base(message) { } }
 
     public static class Application
     {

@@ -24,7 +24,7 @@ namespace Framelock.Samples
             runner.Rewinding += frame => predicted = confirmed;
             runner.FramePredicted += Predict;
             runner.EventReceived += next => Debug.Log($"{gameObject.name}: {next.Text}");
-            gameObject.AddComponent<FramelockStatsOverlay>().Area = new Rect(10, top, 300, 84);
+            gameObject.AddComponent<FramelockStatsOverlay>().Area = new Rect(10, top, 300, 100);
         }
 
         private void ReadPad()

@@ -6,7 +6,7 @@ namespace Framelock.Samples
     /// <summary>The menu. Add this to an empty GameObject and press Play.</summary>
     public sealed class TwoPlayers : MonoBehaviour
     {
-        [Tooltip("With a Server Address, players meet by a code. Without, they find each other on the LAN.")]
+        [Tooltip("With a Server Address, players meet by a code or by quick play. Without, they find each other on the LAN.")]
         public FramelockSettings Settings = new FramelockSettings { GameId = "two players 2", FakeLagMs = 30 };
 
         private readonly Keys keys = new Keys();
@@ -48,7 +48,7 @@ namespace Framelock.Samples
             first.RoomOpened -= JoinAsSecond;
             page = Page.Menu;
             text = HasServer
-                ? $"{headline}\n1: host, and get a code\n2: join by a code\n3: play both sides here"
+                ? $"{headline}\n1: host, and get a code\n2: join by a code\n3: play both sides here\n4: quick play, with anyone"
                 : $"{headline}\n1: host on this network\n2: join a game on this network\n3: play both sides here";
         }
 
@@ -73,6 +73,7 @@ namespace Framelock.Samples
             else if (letter == '2' && HasServer) ShowTyped("");
             else if (letter == '2') Open("Looking for a game...", () => first.Search<Pad>());
             else if (letter == '3') Open("Connecting...", PlayBothSides);
+            else if (letter == '4' && HasServer) Open("Looking for an opponent...", () => first.QuickPlay<Pad>());
         }
 
         private void ShowTyped(string typed)
@@ -85,7 +86,7 @@ namespace Framelock.Samples
         private void ShowCode(string roomCode)
         {
             // A room opens again after losing its server, which may be during the race.
-            if (first.Session.State != SessionState.Running) text = $"Tell the other player this code\n{roomCode}";
+            if (first.Session.State != SessionState.Running) text = $"Waiting for an opponent. A friend can join with this code\n{roomCode}";
         }
 
         private void JoinIfFree(FramelockListing game)
