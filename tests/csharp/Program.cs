@@ -18,6 +18,7 @@ internal static class Program
                 break;
             case "session":
                 SessionTests.Run();
+                PaddingTests.Run();
                 MatchTests.Run();
                 ComingBackTests.Run();
                 PredictionTests.Run();

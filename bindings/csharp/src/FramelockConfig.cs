@@ -18,9 +18,12 @@ namespace Framelock
                 FramelockLibrary.Check(Native.framelock_config_init(config, (nuint)sizeof(NativeConfig)));
         }
 
-        /// <summary>The defaults, for a game whose input is a <typeparamref name="TInput"/>.</summary>
-        public static FramelockConfig For<TInput>() where TInput : unmanaged =>
-            new FramelockConfig { InputSize = (uint)sizeof(TInput) };
+        /// <summary>The defaults, for a game whose input is a <typeparamref name="TInput"/>. Throws if that has padding.</summary>
+        public static FramelockConfig For<TInput>() where TInput : unmanaged
+        {
+            InputLayout.RequireNoPadding<TInput>();
+            return new FramelockConfig { InputSize = (uint)sizeof(TInput) };
+        }
 
         private static void CopyExactly(byte[] from, byte* to, int size, string name)
         {

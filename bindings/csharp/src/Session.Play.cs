@@ -35,10 +35,13 @@ namespace Framelock
 
         /// <summary>
         /// Submits a local player's current input. Returns Ok, Ignored, NotReady or Ended, and a game's loop may treat
-        /// them all alike. Padding is sent too, so the struct should have none.
+        /// them all alike. A struct with padding throws.
         /// </summary>
-        public Result PushLocalInput<TInput>(int player, TInput input) where TInput : unmanaged =>
-            PushLocalBytes(player, new ReadOnlySpan<byte>(&input, sizeof(TInput)));
+        public Result PushLocalInput<TInput>(int player, TInput input) where TInput : unmanaged
+        {
+            InputLayout.RequireNoPadding<TInput>();
+            return PushLocalBytes(player, new ReadOnlySpan<byte>(&input, sizeof(TInput)));
+        }
 
         /// <summary>As <see cref="PushLocalInput"/>, for input that is already bytes.</summary>
         public Result PushLocalBytes(int player, ReadOnlySpan<byte> input)
@@ -51,12 +54,18 @@ namespace Framelock
         /// Sets a local player's held input until the next call, for <see cref="PushHeldInput"/>. It does nothing for
         /// -1, or without a seat.
         /// </summary>
-        public void SetHeldInput<TInput>(int player, TInput input) where TInput : unmanaged =>
+        public void SetHeldInput<TInput>(int player, TInput input) where TInput : unmanaged
+        {
+            InputLayout.RequireNoPadding<TInput>();
             Check(Native.framelock_set_held_input(Handle, (uint)player, &input, (nuint)sizeof(TInput)));
+        }
 
         /// <summary>Sets these bits in a local player's next stored input, so that a press between two ticks is not lost.</summary>
-        public void TapInput<TInput>(int player, TInput bits) where TInput : unmanaged =>
+        public void TapInput<TInput>(int player, TInput bits) where TInput : unmanaged
+        {
+            InputLayout.RequireNoPadding<TInput>();
             Check(Native.framelock_tap_input(Handle, (uint)player, &bits, (nuint)sizeof(TInput)));
+        }
 
         /// <summary>
         /// Instead of <see cref="PushLocalInput"/>: pushes the held input of every local player, if it has any.
