@@ -8,16 +8,20 @@ namespace OnDotNet
 
     internal static class Examples
     {
-        private static void AMatch(bool hosting, bool roundIsOn, byte[] buffer)
+        private static void AMatch(bool hosting)
         {
             //! docs/csharp.md 2
             //! docs/csharp.md 3
-            //! docs/csharp.md 4
-            //! docs/csharp.md 5
         }
 
-        private static void ComingBack(FramelockConfig config, Session session)
+        private static void WithStrangers(FramelockConfig config)
         {
+            //! docs/csharp.md 4
+        }
+
+        private static void Playing(FramelockConfig config, Session session, FramelockEvent next, byte[] buffer)
+        {
+            //! docs/csharp.md 5
             //! docs/csharp.md 6
         }
 
@@ -49,7 +53,6 @@ namespace InUnityAgain
 {
     using System;
     using System.IO;
-    using System.Text;
     using UnityEngine;
     using static Game;
 
@@ -61,14 +64,12 @@ namespace InUnityAgain
             //! docs/unity.md 3
         }
 
-        private static void Playing(FramelockRunner runner, byte[] level, bool pressedPause, bool pressedFastForward, int[] centimetres)
+        private static void Playing(FramelockRunner runner, int[] centimetres)
         {
             //! docs/unity.md 4
             //! docs/unity.md 5
             //! docs/unity.md 6
             //! docs/unity.md 7
-            //! docs/unity.md 8
-            //! docs/unity.md 9
         }
 
         private static void ShowForCopying(string text) { }
@@ -76,10 +77,6 @@ namespace InUnityAgain
         private static void AddButton(string label, Action onClick) { }
 
         private static void HideSpinner() { }
-
-        private static void ShowName(int player, string name) { }
-
-        private static void LoadLevel(byte[] level) { }
 
         private static void PlaySounds(GameState state) { }
     }
@@ -104,10 +101,6 @@ internal static class Game
     public static byte[] ReadSavedTicket() => null;
 
     public static void SaveTicket(byte[] ticket) { }
-
-    public static byte[] SaveGame() => null;
-
-    public static void LoadGame(byte[] state) { }
 
     public static void Simulate<T>(T first, T second) { }
 

@@ -4,7 +4,7 @@ use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
 use super::c_header::{self, Header};
@@ -130,27 +130,45 @@ pub fn pack(sh: &Shell, natives: &[Native], out: &Path) -> Result<PathBuf> {
     Ok(out.join(format!("Framelock.{VERSION}.nupkg")))
 }
 
-/// Plays a match from the package, unpacked in the empty folder `dir` outside the checkout.
+/// Installs the package as the manual says, in the empty folder `dir` outside the checkout, and plays a match.
 pub fn prove(sh: &Shell, package: &Path, dir: &Path) -> Result<()> {
     need_dotnet(sh)?;
-    let (game, work) = (sh.create_dir(dir.join("game"))?, sh.create_dir(dir.join("work"))?);
-    sh.copy_file(package, &work)?;
+    let game = sh.create_dir(dir.join("game"))?;
     sh.copy_file("samples/csharp/FirstMatch.cs", &game)?;
-    let project = format!(
-        r#"<Project Sdk="Microsoft.NET.Sdk">
+    let project = r#"<Project Sdk="Microsoft.NET.Sdk">
   <PropertyGroup>
     <OutputType>Exe</OutputType>
     <TargetFramework>net8.0</TargetFramework>
     <UseAppHost>false</UseAppHost>
     <RollForward>Major</RollForward>
   </PropertyGroup>
-  <ItemGroup><PackageReference Include="Framelock" Version="{VERSION}" /></ItemGroup>
-</Project>"#
-    );
+</Project>"#;
     sh.write_file(game.join("Game.csproj"), project)?;
     // The user's own cache could hold an earlier package of the same version.
-    let cache = format!("-p:RestorePackagesPath={}", dir.join("cache").display());
-    let program = dotnet::build(sh, &game, &work, &[cache])?.join("Game.dll");
+    let _cache = sh.push_env("NUGET_PACKAGES", dir.join("cache"));
+    install(sh, package, dir, &game)?;
+    cmd!(sh, "dotnet build {game} -c Release -v q --disable-build-servers -o {dir}/out").run()?;
+    let program = dir.join("out/Game.dll");
     let player = || Runtime::DotNet.command(sh, &program).into();
     pair::play(player(), player(), &short_match())
+}
+
+/// With the manual's nuget.config, which must not take the package from the public feed.
+fn install(sh: &Shell, package: &Path, dir: &Path, game: &Path) -> Result<()> {
+    let page = sh.read_file("docs/csharp.md")?;
+    let config = page.split("```xml").nth(1).and_then(|rest| rest.split("```").next());
+    let config = config.context("docs/csharp.md has no nuget.config")?;
+    sh.write_file(game.join("nuget.config"), config.trim())?;
+    // A folder stands in for the public feed.
+    let feeds =
+        r#"<packageSources><clear /><add key="nuget.org" value="public" /></packageSources>"#;
+    sh.write_file(dir.join("nuget.config"), format!("<configuration>{feeds}</configuration>"))?;
+    sh.copy_file(package, sh.create_dir(dir.join("public"))?)?;
+
+    let folder = sh.create_dir(game.join("nuget"))?;
+    let add = || cmd!(sh, "dotnet add {game} package Framelock --version {VERSION}").quiet();
+    let refusal = add().ignore_status().read()?;
+    ensure!(refusal.contains("NU1101"), "the public feed's package was not ignored:\n{refusal}");
+    sh.copy_file(package, folder)?;
+    Ok(add().run()?)
 }
