@@ -45,8 +45,7 @@ internal static class PaddingTests
         session.SetHeldInput(0, default(Mixed));
         long before = GC.GetAllocatedBytesForCurrentThread();
         for (int count = 0; count < 1000; count++) session.SetHeldInput(0, default(Mixed));
-        long garbage = GC.GetAllocatedBytesForCurrentThread() - before;
-        Expect.Equal(garbage, 0L);
+        Expect.That(GC.GetAllocatedBytesForCurrentThread() == before, "nothing is allocated");
     }
 
     private static Session Offline(uint inputSize)
