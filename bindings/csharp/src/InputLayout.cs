@@ -32,14 +32,17 @@ namespace Framelock
 
         private static int BytesInStruct(Type type)
         {
-            // A set, because the fields of an explicit layout may overlap.
-            var covered = new HashSet<int>();
+            // Each offset counts once, because the fields of an explicit layout may overlap.
+            var covered = new List<int>();
             foreach (FieldInfo field in type.GetFields(BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic))
             {
                 int start = type.IsExplicitLayout ? field.GetCustomAttribute<FieldOffsetAttribute>().Value : covered.Count;
                 FixedBufferAttribute buffer = field.GetCustomAttribute<FixedBufferAttribute>();
                 int size = buffer == null ? BytesInFields(field.FieldType) : BytesInFields(buffer.ElementType) * buffer.Length;
-                for (int offset = start; offset < start + size; offset++) covered.Add(offset);
+                for (int offset = start; offset < start + size; offset++)
+                {
+                    if (!covered.Contains(offset)) covered.Add(offset);
+                }
             }
             return covered.Count;
         }
