@@ -235,7 +235,7 @@ fn with_outside_relays() -> World {
 }
 
 #[test]
-fn rooms_are_spread_over_outside_relays_and_our_own_is_off() {
+fn rooms_are_spread_over_outside_relays_and_our_own_refuses_their_members() {
     let mut world = with_outside_relays();
     let mut used = HashSet::new();
     for room in 0..20 {
@@ -244,9 +244,9 @@ fn rooms_are_spread_over_outside_relays_and_our_own_is_off() {
         assert_eq!(guest.grant().relay, host.grant().relay);
         used.insert(guest.grant().relay[0].unwrap());
         world.start_allocating(&mut guest);
-        assert!(world.run_turn_requests(&mut guest).is_empty());
+        world.run_turn_requests(&mut guest);
     }
-    assert_eq!(used.len(), 2);
+    assert_eq!((used.len(), world.server.gauges().allocations), (2, 0));
 }
 
 #[test]
