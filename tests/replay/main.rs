@@ -3,6 +3,7 @@
 mod data_loss;
 mod key_frames;
 mod version_2;
+mod version_3;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};

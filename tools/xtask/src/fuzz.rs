@@ -25,7 +25,7 @@ const TRACES: [&str; 3] = [
     "64 bytes from 192.0.2.1: icmp_seq=1 ttl=55 time=20.1 ms\nRequest timeout for icmp_seq 2\n",
     "Reply from 192.0.2.1: bytes=32 time<1ms TTL=55\r\nRequest timed out.\r\n",
 ];
-const GOLDEN: [&str; 3] = ["match-v1", "match-v2", "joined-v2"];
+const GOLDEN: [&str; 5] = ["match-v1", "match-v2", "joined-v2", "match-v3", "match-v3-stopped"];
 /// A replay's header and its opening, for the target to put into blocks.
 const REPLAY: &[u8] = b"\x01\x02\x3c\x01\0\0\0\x40\x01\0\0\0seedseed\x01\0user--id\x05\x81\x07";
 

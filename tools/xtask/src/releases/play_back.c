@@ -13,14 +13,17 @@ static void note(uint32_t source, size_t size) {
     for (size_t i = 0; i < size; i++) hash = (hash ^ bytes[i]) * 1099511628211u;
 }
 
-static void note_frame(FramelockSession *session, uint32_t players) {
-    uint32_t player = 0;
+static void note_frame(FramelockSession *session, uint32_t frame, uint32_t players) {
+    uint32_t player = 0, age = 0;
     size_t size = 0;
     if (framelock_get_snapshot(session, bytes, sizeof bytes, &size) == FRAMELOCK_OK) note(FRAMELOCK_NOBODY, size);
     for (uint32_t seat = 0; seat < players; seat++)
         if (framelock_frame_input(session, seat, bytes, sizeof bytes, &size) == FRAMELOCK_OK) note(seat, size);
     for (uint32_t i = 0; framelock_frame_command(session, i, &player, bytes, sizeof bytes, &size) == FRAMELOCK_OK; i++)
         note(player, size);
+    for (uint32_t seat = 0; seat < players; seat++)
+        if (framelock_input_age(session, frame, seat, &age) == FRAMELOCK_OK && age > 0) note(age << 8 | seat, 0);
+    while (framelock_poll_message(session, &player, bytes, sizeof bytes, &size) == FRAMELOCK_OK) note(player, size);
 }
 
 static void note_data(const FramelockSession *session, uint32_t players) {
@@ -43,13 +46,16 @@ int main(int count, char **arguments) {
     FramelockMatchInfo match;
     if (count != 2 || framelock_config_init(&config, sizeof config) != FRAMELOCK_OK) return fail();
     config.snapshots = 1;
+    /* Only with a hub may a match have more than 16 seats. */
+    config.topology = FRAMELOCK_TOPOLOGY_HUB;
     if (framelock_open_replay(&config, arguments[1], &session) != FRAMELOCK_OK) return fail();
     if (framelock_get_replay_info(session, &info, sizeof info) != FRAMELOCK_OK) return fail();
     for (uint32_t turn = 0;; turn++) {
-        const FramelockResult stepped = framelock_step_frame(session, NULL);
+        uint32_t frame = 0;
+        const FramelockResult stepped = framelock_step_frame(session, &frame);
         if (stepped == FRAMELOCK_ENDED) break;
         if (stepped < 0 || turn > 2 * info.frames + 100) return fail();
-        if (stepped == FRAMELOCK_OK) note_frame(session, info.player_count);
+        if (stepped == FRAMELOCK_OK) note_frame(session, frame, info.player_count);
     }
     note_data(session, info.player_count);
     if (framelock_get_match_info(session, &match, sizeof match) != FRAMELOCK_OK) return fail();
