@@ -1080,9 +1080,9 @@ typedef struct FramelockConfig {
    */
   uint32_t check_prediction;
   /**
-   * With `allow_rejoin` and `allow_late_join`: how long a dropped peer's seats are kept from new
-   * players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.
-   * Default 120000.
+   * With `allow_rejoin` and `allow_late_join`: the time after which a new player may take a
+   * dropped peer's seats. Its ticket works until one does. Only the host's setting counts. 0 means
+   * never. Default 120000.
    */
   uint32_t seat_reservation_ms;
   /**
@@ -1100,8 +1100,8 @@ typedef struct FramelockConfig {
   uint32_t topology;
   /**
    * How long a hub holds the match for one late player, before it goes on with that player's last
-   * input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the hub's setting counts.
-   * Default 0.
+   * input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the setting of the hub,
+   * or of the player who opens the server's, counts. Default 0.
    */
   uint32_t hub_wait_ms;
   /**
@@ -1112,7 +1112,7 @@ typedef struct FramelockConfig {
   /**
    * With a hub: the share of the guests that must call for a finish, so that one stranger cannot
    * end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the
-   * hub's setting counts. From 0 to 100. Default 0.
+   * setting of the hub, or of the player who opens the server's, counts. From 0 to 100. Default 0.
    */
   uint32_t hub_finish_percent;
   /**
@@ -1122,7 +1122,8 @@ typedef struct FramelockConfig {
   const char *login_token;
   /**
    * Shows the room that this session opens to everyone who searches the server for this `game_id`,
-   * and to quick play. Anyone can then join it, unless there is a key. Either 0 or 1. Default 0.
+   * and to quick play. Anyone can then join it, unless there is a key. It needs a `game_id`.
+   * Either 0 or 1. Default 0.
    */
   uint32_t list_room;
   /**
@@ -1282,11 +1283,12 @@ typedef struct FramelockStats {
   uint32_t excess_frames;
   /**
    * How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
-   * highest value.
+   * least direct.
    */
   uint32_t path;
   /**
-   * One of FRAMELOCK_TOPOLOGY_*, as in the config.
+   * One of FRAMELOCK_TOPOLOGY_*, as in the config. A replay has a mesh, or a hub if it has more than
+   * 16 seats.
    */
   uint32_t topology;
 } FramelockStats;
@@ -1376,7 +1378,7 @@ typedef struct FramelockPlayerStats {
   /**
    * With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
    */
-  uint32_t stand_ins;
+  uint32_t stand_in_frames;
   /**
    * How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.
    */
@@ -2214,8 +2216,8 @@ FramelockResult framelock_set_latch_mask(struct FramelockSession *session,
 /**
  * On the host, instead of framelock_connect(): opens a room on the nearest server of
  * `server_address`. Only those who have its code or an invite can then take the open seats, unless
- * it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
- * loopback is given without its key.
+ * it has `discoverable` or `list_room`. Like every call that uses a room, it fails if a server
+ * that is not on loopback is given without its key.
  */
 FramelockResult framelock_open_room(struct FramelockSession *session);
 
@@ -2248,7 +2250,7 @@ FramelockResult framelock_join_room(struct FramelockSession *session,
 /**
  * Instead of adding players and connecting: takes `seats` in the best listed room that has this
  * session's settings, or else opens and lists one, as FRAMELOCK_EVENT_ROOM_OPENED then says. Match
- * data that was given before is used only in that case.
+ * data that was given before is used only in that case. It needs a `game_id`.
  */
 FramelockResult framelock_quick_play(struct FramelockSession *session, uint32_t seats);
 

@@ -172,7 +172,7 @@ fn with_a_hub(hub_has_seat: bool, hub_steps: bool, prediction_frames: u32) {
     assert_eq!(allocations_during(|| play(5000..40_000)), 0, "{case:?}");
     let late = sessions[1].player_stats(sessions[3].local_player(0).unwrap()).unwrap();
     let verified = sessions[3].match_info().unwrap().verified_frames;
-    assert!(verified > 2000 && late.stand_ins > 100, "{case:?}: {verified}, {late:?}");
+    assert!(verified > 2000 && late.stand_in_frames > 100, "{case:?}: {verified}, {late:?}");
 }
 
 fn over_udp() {

@@ -103,7 +103,7 @@ impl Topology {
     }
 
     /// The most seats in a match.
-    pub fn max_players(self) -> u32 {
+    pub(crate) fn max_players(self) -> u32 {
         if self == Self::Mesh { MAX_PLAYERS } else { MAX_HUB_PLAYERS }
     }
 }

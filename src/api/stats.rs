@@ -44,7 +44,7 @@ impl Nat {
 }
 
 /// What carries a link's datagrams from this machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PathKind {
     /// There is no such link, or it has no path yet.
@@ -65,6 +65,9 @@ pub enum PathKind {
 }
 
 impl PathKind {
+    pub(crate) fn less_direct(self, other: Self) -> Self {
+        std::cmp::max_by_key(self, other, |kind| *kind as u32)
+    }
     pub(crate) fn of(route: &Route) -> Self {
         match route {
             Route::Udp(_) => Self::Direct.over(route.carrier()),
@@ -155,9 +158,9 @@ pub struct Stats {
     /// Frames that this game stepped beyond [`MatchInfo::frames`], and that do not count: it had not
     /// yet heard of the finish, or the other peers never got their input.
     pub excess_frames: u32,
-    /// The kind of path in use. Of several, it is the last in the order of [`PathKind`].
+    /// The kind of path in use. Of several, it is the least direct.
     pub path: PathKind,
-    /// As in the config.
+    /// As in the config. A replay has a mesh, or a hub if it has more than 16 seats.
     pub topology: Topology,
 }
 
@@ -206,7 +209,7 @@ pub struct PlayerStats {
     /// That peer's NAT type.
     pub nat: Nat,
     /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
-    pub stand_ins: u32,
+    pub stand_in_frames: u32,
     /// The kind of path to that peer.
     pub path: PathKind,
 }

@@ -16,8 +16,8 @@ use crate::session::{ConnectMethod, JoinKind, rendezvous};
 impl Session {
     /// On the host, instead of [`connect`](Self::connect): opens a room on the nearest server of
     /// [`Config::server_address`](crate::Config::server_address). Only those who have its code or
-    /// an invite can then take the open seats, unless it is discoverable. Like every call that uses
-    /// a room, it fails if a server that is not on loopback is given without its key.
+    /// an invite can then take the open seats, unless it is discoverable or listed. Like every
+    /// call that uses a room, it fails if a server that is not on loopback is given without its key.
     pub fn open_room(&self) -> Result<(), Error> {
         self.start(None, None, ConnectMethod::OpenRoom)
     }
@@ -41,7 +41,7 @@ impl Session {
 
     /// Instead of adding players and connecting: takes `seats` in the best listed room that has this
     /// session's settings, or else opens and lists one, as [`Event::RoomOpened`](crate::Event::RoomOpened)
-    /// then says. Match data that was given before is used only in that case.
+    /// then says. Match data that was given before is used only in that case. It needs a game id.
     pub fn quick_play(&self, seats: u32) -> Result<(), Error> {
         self.start(Some(JoinKind::Join(seats)), None, ConnectMethod::QuickPlay)
     }
@@ -146,6 +146,11 @@ impl Session {
         self.check_udp()?;
         self.shared.update(|inner, now| inner.core.set_description(now, text));
         Ok(())
+    }
+
+    /// Before connecting: asks the servers for the listed rooms of this game id, as `search(Some("*"))` does.
+    pub fn search_rooms(&self) -> Result<(), Error> {
+        self.search(Some("*"))
     }
 
     /// Before connecting: asks what game there is at a room's code or at `"host:port"`, with `"*"` what

@@ -103,8 +103,8 @@ unsafe fn hand_over(
 
 /// On the host, instead of framelock_connect(): opens a room on the nearest server of
 /// `server_address`. Only those who have its code or an invite can then take the open seats, unless
-/// it is `discoverable`. Like every call that uses a room, it fails if a server that is not on
-/// loopback is given without its key.
+/// it has `discoverable` or `list_room`. Like every call that uses a room, it fails if a server
+/// that is not on loopback is given without its key.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_open_room(session: *mut FramelockSession) -> FramelockResult {
     unsafe { call(session, Session::open_room) }
@@ -153,7 +153,7 @@ pub unsafe extern "C" fn framelock_join_room(
 
 /// Instead of adding players and connecting: takes `seats` in the best listed room that has this
 /// session's settings, or else opens and lists one, as FRAMELOCK_EVENT_ROOM_OPENED then says. Match
-/// data that was given before is used only in that case.
+/// data that was given before is used only in that case. It needs a `game_id`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn framelock_quick_play(
     session: *mut FramelockSession,

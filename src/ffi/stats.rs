@@ -122,9 +122,10 @@ pub struct FramelockStats {
     /// not yet heard of the finish, or the other peers never got their input.
     pub excess_frames: u32,
     /// How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
-    /// highest value.
+    /// least direct.
     pub path: u32,
-    /// One of FRAMELOCK_TOPOLOGY_*, as in the config.
+    /// One of FRAMELOCK_TOPOLOGY_*, as in the config. A replay has a mesh, or a hub if it has more than
+    /// 16 seats.
     pub topology: u32,
 }
 
@@ -177,7 +178,7 @@ pub struct FramelockPlayerStats {
     /// That machine's NAT type: one of FRAMELOCK_NAT_*.
     pub nat: u32,
     /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
-    pub stand_ins: u32,
+    pub stand_in_frames: u32,
     /// How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.
     pub path: u32,
 }
@@ -254,7 +255,7 @@ impl From<PlayerStats> for FramelockPlayerStats {
             seats: stats.seats,
             match_data_done: stats.match_data_done,
             relayed: stats.relayed.into(),
-            stand_ins: stats.stand_ins,
+            stand_in_frames: stats.stand_in_frames,
             path: stats.path as u32,
             nat: stats.nat as u32,
         }

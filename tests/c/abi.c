@@ -289,7 +289,7 @@ static void the_mesh_is_the_default_and_the_hub_lies_at_the_ends_of_its_structs(
     FramelockSession *session = NULL;
     EXPECT(offsetof(FramelockConfig, topology) == offsetof(FramelockConfig, join_timeout_ms) + word);
     EXPECT(offsetof(FramelockConfig, hub_finish_percent) == offsetof(FramelockConfig, topology) + 3 * word);
-    EXPECT(offsetof(FramelockPlayerStats, stand_ins) == offsetof(FramelockPlayerStats, nat) + word);
+    EXPECT(offsetof(FramelockPlayerStats, stand_in_frames) == offsetof(FramelockPlayerStats, nat) + word);
     EXPECT(config.topology == FRAMELOCK_TOPOLOGY_MESH && !config.hub_wait_ms);
     EXPECT(!config.record_messages && !config.hub_finish_percent);
     config.player_count = FRAMELOCK_MAX_PLAYERS + 1;

@@ -27,7 +27,7 @@ inline void the_others_play_on_while_a_guest_hangs() {
 
     std::uint32_t age = 0;
     EXPECT(guest.session.input_age(static_cast<std::uint32_t>(before + 59), seat, age) == Result::Ok && age >= 50);
-    EXPECT(guest.session.player_stats(seat).value_or(framelock::PlayerStats{}).stand_ins >= age);
+    EXPECT(guest.session.player_stats(seat).value_or(framelock::PlayerStats{}).stand_in_frames >= age);
     host.crashed = true;
     table.run(660);
     EXPECT(guest.end_reason() == FRAMELOCK_END_HUB_LOST);

@@ -17,7 +17,7 @@ internal static class HubTests
         lobby.PlayTo(180);
         Expect.Equal((guest.States[179], guest.Session.GetStats().Stalls), (hub.States[179], stalls));
         int age = guest.Session.InputAge((uint)guest.States.Count - 1, lastSeat);
-        Expect.That(age > 100 && guest.Session.GetPlayerStats(lastSeat).StandIns >= (ulong)age, "the stand-ins are counted");
+        Expect.That(age > 100 && guest.Session.GetPlayerStats(lastSeat).StandInFrames >= (ulong)age, "the stand-ins are counted");
 
         hub.Session.Leave();
         lobby.Table.RunUntil(() => guest.Session.State == SessionState.Ended, "the match ends with its hub");

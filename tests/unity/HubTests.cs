@@ -51,7 +51,7 @@ internal static class HubTests
         Engine.RunUntil(() => onGuest[(uint)guest.Frame] >= 20, "the silent guest's input ages");
         Machine.ExpectOneMatch(hub, guest);
         Expect.That(onGuest.Where(age => onHub.ContainsKey(age.Key)).All(age => onHub[age.Key] == age.Value), "both simulations see the same ages");
-        Expect.That(guest.Session.GetPlayerStats(2).StandIns >= 20, "the stand-ins are counted");
+        Expect.That(guest.Session.GetPlayerStats(2).StandInFrames >= 20, "the stand-ins are counted");
         Expect.That(GUI.StandInDrawn.Single().Contains("stand-ins") && GUI.StandInDrawn.Single().Contains("path Direct"), "the overlay has stand-ins and the path");
         Engine.UnloadScene();
     }
@@ -66,6 +66,7 @@ internal static class HubTests
         guest.Runner.LocalPlayerData[seats - 1] = new byte[] { 9 };
         hub.Runner.HostLobby<byte>(0, seats, localPlayers: 0);
         guest.Runner.JoinLobby<byte>(hub.Address, seats, localPlayers: seats);
+        guest.Session.RecordToMemory(1 << 20);
         Machine.ExpectOneMatch(hub, guest);
         Expect.That(guest.Session.GetMatchData().SequenceEqual(hub.Runner.MatchData), "the hub gives the match's data");
         Expect.Equal(hub.Session.GetPlayerData(seats - 1).Single(), (byte)9);
@@ -74,6 +75,11 @@ internal static class HubTests
         Engine.RunUntil(() => sender == Constants.HubPeer, "the hub's message arrives");
         hub.Runner.Close();
         Engine.RunUntil(() => guest.Ends.Contains(EndReason.HubLeft), "the match ends with its hub");
+
+        var viewer = new Machine();
+        viewer.Runner.PlayReplay<byte>(guest.Session.GetRecording());
+        Engine.RunUntil(() => viewer.Frame >= 10, "a runner that is set to a mesh plays the replay");
+        Expect.Equal(viewer.States[10], guest.States[10]);
         Engine.UnloadScene();
     }
 }

@@ -26,7 +26,7 @@ inline void AGuestThatHangsHasStandInsAndCatchesUp()
 
 	const size_t Missed = Guest.States.size() + 40;
 	TickUntil({&Host}, [&] { return Host.States.size() > Missed; });
-	EXPECT(Host.Net.GetPlayers()[Seats - 1].StandIns >= 30);
+	EXPECT(Host.Net.GetPlayers()[Seats - 1].StandInFrames >= 30);
 	bool bRanExtraTicks = false;
 	size_t Stepped = Guest.States.size();
 	TickUntil({&Host, &Guest}, [&] {

@@ -162,7 +162,7 @@ fn a_search_quick_play_and_a_spectator_need_no_udp_either() {
         config.game_id = "brawl".into();
         open_room(&mut world, &config, Cone);
         let [guest, spectator] = [(); 2].map(|()| add_caller(&mut world, &config, BLOCKED));
-        world.games[guest].session.search(Some("*")).unwrap();
+        world.games[guest].session.search_rooms().unwrap();
         let is_listed =
             |world: &Match| matches!(world.games[guest].session.listing(0), Ok(Found::Here(_)));
         assert!(world.run_until(secs(3), is_listed), "{topology:?}");

@@ -6,7 +6,7 @@ namespace Framelock
     {
         /// <summary>
         /// On the host, instead of <see cref="Connect"/>: opens a room on the nearest server of ServerAddress. Only
-        /// those who have its code or an invite can then take the open seats, unless it is discoverable.
+        /// those who have its code or an invite can then take the open seats, unless it is discoverable or listed.
         /// </summary>
         public void OpenRoom() => Check(Native.framelock_open_room(Handle));
 

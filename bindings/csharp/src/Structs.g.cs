@@ -370,9 +370,9 @@ namespace Framelock
         public bool CheckPrediction { get => raw.@check_prediction != 0; set => raw.@check_prediction = value ? 1u : 0u; }
 
         /// <summary>
-        /// With `allow_rejoin` and `allow_late_join`: how long a dropped peer's seats are kept from new
-        /// players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.
-        /// Default 120000.
+        /// With `allow_rejoin` and `allow_late_join`: the time after which a new player may take a
+        /// dropped peer's seats. Its ticket works until one does. Only the host's setting counts. 0 means
+        /// never. Default 120000.
         /// </summary>
         public uint SeatReservationMs { get => raw.@seat_reservation_ms; set => raw.@seat_reservation_ms = value; }
 
@@ -393,8 +393,8 @@ namespace Framelock
 
         /// <summary>
         /// How long a hub holds the match for one late player, before it goes on with that player's last
-        /// input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the hub's setting counts.
-        /// Default 0.
+        /// input. A wait as long as `stall_timeout_ms` is strict lockstep. Only the setting of the hub,
+        /// or of the player who opens the server's, counts. Default 0.
         /// </summary>
         public uint HubWaitMs { get => raw.@hub_wait_ms; set => raw.@hub_wait_ms = value; }
 
@@ -407,7 +407,7 @@ namespace Framelock
         /// <summary>
         /// With a hub: the share of the guests that must call for a finish, so that one stranger cannot
         /// end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the
-        /// hub's setting counts. From 0 to 100. Default 0.
+        /// setting of the hub, or of the player who opens the server's, counts. From 0 to 100. Default 0.
         /// </summary>
         public uint HubFinishPercent { get => raw.@hub_finish_percent; set => raw.@hub_finish_percent = value; }
 
@@ -419,7 +419,8 @@ namespace Framelock
 
         /// <summary>
         /// Shows the room that this session opens to everyone who searches the server for this `game_id`,
-        /// and to quick play. Anyone can then join it, unless there is a key. Either 0 or 1. Default 0.
+        /// and to quick play. Anyone can then join it, unless there is a key. It needs a `game_id`.
+        /// Either 0 or 1. Default 0.
         /// </summary>
         public bool ListRoom { get => raw.@list_room != 0; set => raw.@list_room = value ? 1u : 0u; }
 
@@ -659,12 +660,13 @@ namespace Framelock
 
         /// <summary>
         /// How this machine's datagrams leave it: one of FRAMELOCK_PATH_*. Of several links, it is the
-        /// highest value.
+        /// least direct.
         /// </summary>
         public readonly PathKind Path => (PathKind)@path;
 
         /// <summary>
-        /// One of FRAMELOCK_TOPOLOGY_*, as in the config.
+        /// One of FRAMELOCK_TOPOLOGY_*, as in the config. A replay has a mesh, or a hub if it has more than
+        /// 16 seats.
         /// </summary>
         public readonly Topology Topology => (Topology)@topology;
     }
@@ -694,7 +696,7 @@ namespace Framelock
         internal ulong @match_data_done;
         internal uint @relayed;
         internal uint @nat;
-        internal uint @stand_ins;
+        internal uint @stand_in_frames;
         internal uint @path;
 
         /// <summary>
@@ -791,7 +793,7 @@ namespace Framelock
         /// <summary>
         /// With a hub: the frames of this match on which the seat's input was late, and had a stand-in.
         /// </summary>
-        public readonly uint StandIns => @stand_ins;
+        public readonly uint StandInFrames => @stand_in_frames;
 
         /// <summary>
         /// How our datagrams for that machine leave this one: one of FRAMELOCK_PATH_*.

@@ -64,12 +64,12 @@ namespace Framelock
             announcer.AwaitGames(int.MaxValue);
         }
 
-        /// <summary>As <see cref="Search"/>, for the public rooms that the server lists. It fetches no more than the limit, and those with a free seat come first.</summary>
-        public void SearchRooms<TInput>(int limit = 50) where TInput : unmanaged
+        /// <summary>As <see cref="Search"/>, for the public rooms that the server lists. It fetches no more than maxRooms, and those with a free seat come first.</summary>
+        public void SearchRooms<TInput>(int maxRooms = 50) where TInput : unmanaged
         {
-            if (limit < 1) throw new ArgumentOutOfRangeException(nameof(limit), "ask for at least one room");
+            if (maxRooms < 1) throw new ArgumentOutOfRangeException(nameof(maxRooms), "ask for at least one room");
             BeginCalling<TInput>(0, FollowHost, session => session.SearchRooms());
-            announcer.AwaitGames(limit);
+            announcer.AwaitGames(maxRooms);
         }
 
         /// <summary>Joins a game that was found on the LAN, at an address or in the list of rooms.</summary>
@@ -252,6 +252,8 @@ namespace Framelock
             FramelockConfig config = Configure<TInput>(null);
             config.Clock = ClockKind.Manual;
             config.Pacing = Pacing.Tick;
+            // A mesh's config would refuse a replay of more than 16 seats.
+            config.Topology = Topology.Hub;
             Session replay = create(config);
             Adopt(replay, config, new ReplayClock(replay));
         }

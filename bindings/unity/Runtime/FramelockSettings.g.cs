@@ -74,16 +74,17 @@ namespace Framelock
         [Tooltip("How long a peer may be silent before it is dropped. The default becomes 60 s where the match waits for the peer to rejoin. At least 200 ms. 0 means never.")]
         public int DisconnectTimeoutMs = 10000;
 
-        /// <summary>With AllowRejoin and AllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.</summary>
-        [Tooltip("With AllowRejoin and AllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never.")]
+        /// <summary>With AllowRejoin and AllowLateJoin: the time after which a new player may take a dropped peer's seats. Its ticket works until one does. Only the host's setting counts. 0 means never.</summary>
+        [Tooltip("With AllowRejoin and AllowLateJoin: the time after which a new player may take a dropped peer's seats. Its ticket works until one does. Only the host's setting counts. 0 means never.")]
         public int SeatReservationMs = 120000;
 
         /// <summary>How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.</summary>
         [Tooltip("How long a peer that joins a running match may go without gaining on it, as it does while it loads a level or a snapshot. Only the host's setting counts. At least 10000 ms. 0 means never.")]
         public int JoinTimeoutMs = 30000;
 
-        /// <summary>How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts.</summary>
-        [Tooltip("How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts.")]
+        /// <summary>How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the setting of the hub, or of the player who opens the server's, counts.</summary>
+        [Tooltip("How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the setting of the hub, or of the player who opens the server's, counts.")]
+        [Min(0)]
         public int HubWaitMs = 0;
 
         /// <summary>How long to call a peer that does not answer. Allow minutes if people pass replies to invites by hand. 0 means never.</summary>
@@ -111,12 +112,12 @@ namespace Framelock
         [Tooltip("The UDP port on which discoverable hosts listen for LAN searches, or 0 for none. Any number of hosts can share it.")]
         public int LanPort = 28740;
 
-        /// <summary>For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting.</summary>
-        [Tooltip("For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting.")]
+        /// <summary>For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes.</summary>
+        [System.NonSerialized]
         public string LoginToken = "";
 
-        /// <summary>Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key.</summary>
-        [Tooltip("Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key.")]
+        /// <summary>Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key. It needs a GameId.</summary>
+        [Tooltip("Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key. It needs a GameId.")]
         public bool ListRoom = false;
 
         /// <summary>Reaches a room's server by a WebSocket while UDP does not get through to it. A browser always does.</summary>
@@ -175,8 +176,8 @@ namespace Framelock
         [Tooltip("Refuses a kicked peer's user id and address from then on. Only the host's setting counts.")]
         public bool BanKicked = true;
 
-        /// <summary>With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100.</summary>
-        [Tooltip("With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100.")]
+        /// <summary>With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the setting of the hub, or of the player who opens the server's, counts. From 0 to 100.</summary>
+        [Tooltip("With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the setting of the hub, or of the player who opens the server's, counts. From 0 to 100.")]
         [Range(0, 100)]
         public int HubFinishPercent = 0;
 
@@ -211,6 +212,7 @@ namespace Framelock
 
         /// <summary>How far spectators are held behind the players. Newer input is never sent to them. From 0 to 3600000 ms.</summary>
         [Tooltip("How far spectators are held behind the players. Newer input is never sent to them. From 0 to 3600000 ms.")]
+        [Min(0)]
         public int SpectatorDelayMs = 0;
 
         /// <summary>Puts the messages that are sent during a match into this peer's recordings, and gives them to its spectators.</summary>

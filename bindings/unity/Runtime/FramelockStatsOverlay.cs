@@ -30,7 +30,7 @@ namespace Framelock
         private static uint OwnStandIns(Session session)
         {
             int seat = session.LocalPlayer();
-            return seat < 0 ? 0 : session.GetPlayerStats(seat).StandIns;
+            return seat < 0 ? 0 : session.GetPlayerStats(seat).StandInFrames;
         }
 
         private void OnGUI()

@@ -180,8 +180,8 @@ pub const SETTINGS: &[Setting] = &[
         .section(SavedState).unity(CopiedByHand)
         .unity_note("Only PlayOffline uses it.")
         .unreal_note("A difference raises OnRedoDiffers."),
-    timeout("seat_reservation_ms", 120_000, "With `allow_rejoin` and `allow_late_join`: how long a \
-        dropped peer's seats are kept from new players. Its ticket works until one takes them. Only \
+    timeout("seat_reservation_ms", 120_000, "With `allow_rejoin` and `allow_late_join`: the time after \
+        which a new player may take a dropped peer's seats. Its ticket works until one does. Only \
         the host's setting counts.")
         .section(Timeouts),
     timeout("join_timeout_ms", 30_000, "How long a peer that joins a running match may go without \
@@ -194,19 +194,19 @@ pub const SETTINGS: &[Setting] = &[
         .section(Shared),
     millis("hub_wait_ms", 0, "How long a hub holds the match for one late player, before it goes \
         on with that player's last input. A wait as long as `stall_timeout_ms` is strict lockstep. \
-        Only the hub's setting counts.").section(Timeouts),
+        Only the setting of the hub, or of the player who opens the server's, counts.").section(Timeouts),
     flag("record_messages", false, "Puts the messages that are sent during a match into this peer's \
         recordings, and gives them to its spectators.").section(Spectators),
     count("hub_finish_percent", 0, "With a hub: the share of the guests that must call for a finish, \
         so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub \
-        itself always can. Only the hub's setting counts.").range(0, 100),
+        itself always can. Only the setting of the hub, or of the player who opens the server's, counts.")
+        .range(0, 100),
     text("login_token", "", "For a server that admits only players who have logged in: the token \
         that your login service has made for this `user_id`, of at most 900 bytes.")
-        .section(Connecting)
-        .unity_note("Set it from code, before connecting.")
-        .unreal_note("Set it from code, before connecting."),
+        .section(Connecting).secret(),
     flag("list_room", false, "Shows the room that this session opens to everyone who searches the \
-        server for this `game_id`, and to quick play. Anyone can then join it, unless there is a key.")
+        server for this `game_id`, and to quick play. Anyone can then join it, unless there is a key. \
+        It needs a `game_id`.")
         .section(Connecting),
     flag("use_gateway", true, "Reaches a room's server by a WebSocket while UDP does not get \
         through to it. A browser always does.")

@@ -20,6 +20,8 @@ pub struct Setting {
     pub unreal: InEngine,
     pub unity_note: &'static str,
     pub unreal_note: &'static str,
+    /// The engines keep it out of their editors, which would save it in the game's assets.
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -92,6 +94,7 @@ const fn row(name: Text, kind: Kind, default: f64, doc: Text) -> Setting {
         unreal: InEngine::Copied,
         unity_note: "",
         unreal_note: "",
+        is_secret: false,
     }
 }
 
@@ -182,6 +185,10 @@ impl Setting {
 
     pub const fn unreal_note(self, unreal_note: Text) -> Self {
         Self { unreal_note, ..self }
+    }
+
+    pub const fn secret(self) -> Self {
+        Self { is_secret: true, ..self }
     }
 
     /// Its text, with the names of other settings as `spell` gives them.

@@ -87,7 +87,7 @@ impl Quality {
         stats.round_trip = stats.round_trip.max(self.round_trip.into());
         stats.jitter = stats.jitter.max(self.jitter.into());
         stats.loss_percent = stats.loss_percent.max(self.loss_percent);
-        stats.path = stats.path.max(self.path);
+        stats.path = stats.path.less_direct(self.path);
     }
 
     pub fn describe(&self, stats: &mut PlayerStats) {

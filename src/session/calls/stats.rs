@@ -48,7 +48,7 @@ impl Core {
         let seat = self.seat(player)?;
         let mut stats = PlayerStats {
             player,
-            stand_ins: self.timeline().stand_in_count(seat),
+            stand_in_frames: self.timeline().stand_in_count(seat),
             ..PlayerStats::default()
         };
         match &self.role {

@@ -184,6 +184,8 @@ namespace UnityEngine
 
     public sealed class TooltipAttribute : Attribute { public TooltipAttribute(string tooltip) { } }
 
+    public sealed class MinAttribute : Attribute { public MinAttribute(float min) { } }
+
     public sealed class RangeAttribute : Attribute { public RangeAttribute(float min, float max) { } }
 
     public sealed class RuntimeInitializeOnLoadMethodAttribute : Attribute

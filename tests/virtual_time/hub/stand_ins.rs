@@ -70,7 +70,7 @@ fn guests_spectators_and_replays_see_the_same_stand_ins_of_the_same_ages() {
         let (late, count) = (seat(&world, 3), stand_ins(&world, 1, 3));
         assert!(count > 30 && stand_ins(&world, spectator, 3) == count);
         for game in &world.games {
-            assert_eq!(game.session.player_stats(late).unwrap().stand_ins as usize, count);
+            assert_eq!(game.session.player_stats(late).unwrap().stand_in_frames as usize, count);
         }
         world.assert_agreement();
 

@@ -74,7 +74,7 @@ pub fn on_the_server(players: u32, change: impl FnOnce(&mut Config)) -> (Match, 
 pub fn listed_rooms(world: &mut Match, config: &Config) -> Vec<Listing> {
     let searcher = add_player(world, config);
     world.games[searcher].steps = false;
-    world.games[searcher].session.search(Some("*")).unwrap();
+    world.games[searcher].session.search_rooms().unwrap();
     let mut rooms = Vec::new();
     loop {
         match world.games[searcher].session.listing(rooms.len() as u32).unwrap() {

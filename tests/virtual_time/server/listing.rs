@@ -47,7 +47,7 @@ fn pages_are_fetched_as_far_as_the_game_reads_and_none_is_lost() {
     }
     let searcher = add_player(&mut world, &config);
     world.run_for(secs(1));
-    world.games[searcher].session.search(Some("*")).unwrap();
+    world.games[searcher].session.search_rooms().unwrap();
     world.run_for(secs(2));
     let is_here =
         |index| matches!(world.games[searcher].session.listing(index), Ok(Found::Here(_)));

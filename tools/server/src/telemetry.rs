@@ -139,13 +139,25 @@ impl fmt::Display for Event {
                 write!(out, "peer-forbidden room={room} by={}", Client(by))
             }
             Self::LoginRefused { why, by } => {
-                write!(out, "login-refused why={why:?} by={}", Client(by))
+                write!(out, "login-refused reason={} by={}", login_refusal_name(why), Client(by))
             }
             Self::HubFailed { room } => write!(out, "hub-failed room={room}"),
             Self::Limited { limit, by } => {
                 write!(out, "limited limit={} by={}", Limit::ALL[limit as usize].1, Client(by))
             }
         }
+    }
+}
+
+fn login_refusal_name(why: RoomRefusal) -> &'static str {
+    match why {
+        RoomRefusal::NoToken => "missing",
+        RoomRefusal::ForgedToken => "forged",
+        RoomRefusal::ExpiredToken => "expired",
+        RoomRefusal::EarlyToken => "not-yet-valid",
+        RoomRefusal::LongLivedToken => "long-lived",
+        RoomRefusal::OtherUsersToken => "other-user",
+        _ => "malformed",
     }
 }
 

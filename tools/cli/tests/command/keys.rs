@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::thread;
 
+use framelock::internals::room::RoomRefusal;
 use framelock::{DelayMode, Pacing};
 use framelock_server::{Event, Limit};
 use framelock_sim::{Match, config, secs};
 use serde_json::Value;
 
 use crate::probe::{by_code, host, listen, serve};
+use crate::recording::result_of_the_golden_match;
 use crate::serve::{ServerProcess, scrape};
 use crate::{run, temp_path};
 
@@ -166,6 +168,11 @@ fn server(keys: &mut Keys) {
         }
     }
 
+    // Only the server that ran a match has values for all of its keys.
+    let mut result = result_of_the_golden_match("keys");
+    result.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    keys.add("serve result.json $", &result);
+
     let room = 1;
     let by = ([192, 0, 2, 1], 7000).into();
     for event in [
@@ -177,6 +184,8 @@ fn server(keys: &mut Keys) {
         Event::Allocated { room, by },
         Event::PeerForbidden { room, by },
         Event::Limited { limit: Limit::Guesses, by },
+        Event::LoginRefused { why: RoomRefusal::ForgedToken, by },
+        Event::HubFailed { room },
     ] {
         let line = event.to_string();
         let (name, fields) = line.split_once(' ').unwrap();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use framelock::{Config, EndReason, Event, Replay, Session, Step};
+use framelock::{Config, EndReason, Event, Replay, Session, Step, Topology};
 use serde_json::{Value, json};
 
 use crate::players::{Players, config, open_room, step, wait_until};
@@ -35,13 +35,38 @@ fn only_result(directory: &str) -> Value {
     assert_eq!(line.find(char::is_control), Some(line.len() - 1));
     let result: Value = serde_json::from_str(&line).unwrap();
     let replay = Replay::open(folder.join("match.flk")).unwrap();
-    let playback = Session::play_back(&replay, &Config::new(0, 0)).unwrap();
+    let mut config = Config::new(0, 0);
+    config.topology = Topology::Hub;
+    let playback = Session::play_back(&replay, &config).unwrap();
     while let Step::Frame(_) = playback.step_frame().unwrap() {}
     let info = playback.match_info().unwrap();
     assert!(folder.ends_with(format!("{:016x}", info.id)));
     assert_eq!(result["digest"], format!("{:016x}", info.digest));
     assert_eq!(result["frames"], info.frames);
     result
+}
+
+/// The result of a recording that a server finds as it starts.
+pub fn result_of_the_golden_match(name: &str) -> Value {
+    let directory = empty_directory(name);
+    let folder = Path::new(&directory).join(".unfinished/e7e0c502ecd3806b");
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("match.flk"), include_bytes!("../../../../tests/golden/match-v3.flk"))
+        .unwrap();
+    let _server = recording_server(&directory, &[]);
+    wait_until(|| !entries(&directory).is_empty());
+    only_result(&directory)
+}
+
+#[test]
+fn the_result_names_who_joined_left_and_differed() {
+    let result = result_of_the_golden_match("incidents");
+    assert_eq!(result["joined"], json!([{"seat": 16, "user_id": "105", "frame": 210}]));
+    assert_eq!(
+        result["left"],
+        json!([{"seat": 16, "user_id": "103", "empty_from": 106, "reason": "left"}])
+    );
+    assert_eq!(result["differed"], json!([{"seat": 17, "user_id": "104", "after_frame": 135}]));
 }
 
 #[test]
@@ -95,6 +120,7 @@ fn the_result_says_who_left_and_the_metrics_count_stand_ins() {
         ["abandoned", "101"],
         "{result}"
     );
+    assert!(result["left"][0]["empty_from"].as_u64() > Some(0), "{result}");
 }
 
 #[test]

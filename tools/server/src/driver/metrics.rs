@@ -147,7 +147,11 @@ fn render(Snapshot { gauges, counters, unsent, recordings, gateway }: &Snapshot)
         ("gateway_connections", "What is in use of --max-gateway-connections", gateway.connections),
         ("gateway_websockets", "Open WebSockets", gateway.websockets),
         ("gateway_webtransports", "Open WebTransport sessions", gateway.web_transports),
-        ("gateway_dropped_total", "Datagrams dropped for slow readers", gateway.dropped_datagrams),
+        (
+            "gateway_dropped_datagrams_total",
+            "Datagrams dropped for slow readers",
+            gateway.dropped_datagrams,
+        ),
         ("failed_tls_renewals_total", "Unusable TLS files", gateway.failed_tls_renewals),
     ] {
         describe(&mut text, name, help);

@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use framelock::{
-    Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_INPUT_SIZE, Pacing, Quorum, Session, TickRate,
-    Topology, Transport,
+    Config, DelayMode, Event, MAX_COMMAND_SIZE, MAX_HUB_PLAYERS, MAX_INPUT_SIZE, MAX_PLAYERS,
+    Pacing, Quorum, Session, TickRate, Topology, Transport,
 };
 
 use crate::internet::SERVER;
@@ -142,11 +142,8 @@ impl Simulation {
     fn start(seed: u64, plan: Plan) -> Self {
         let mut rng = Rng::with_seed(seed);
         // Links grow with the square of the peers, so large matches are drawn seldom.
-        let usual = if rng.u8(..24) == 0 {
-            plan.seats.min(plan.topology.max_players())
-        } else {
-            plan.seats.min(5)
-        };
+        let most = if plan.topology == Topology::Mesh { MAX_PLAYERS } else { MAX_HUB_PLAYERS };
+        let usual = plan.seats.min(if rng.u8(..24) == 0 { most } else { 5 });
         let mut unfilled = rng.u32(1..usual);
         let mut shared = config(1 + unfilled, MODES[rng.usize(..4)], Pacing::Game);
         let largest = if unfilled < 3 { MAX_INPUT_SIZE } else { 200 };

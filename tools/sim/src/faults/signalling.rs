@@ -154,7 +154,7 @@ impl Signalling {
 
 /// Searches the server's list, for as long as an impatient player would.
 fn first_listed_code(world: &mut Match, caller: usize) -> Option<String> {
-    world.games[caller].session.search(Some("*")).expect("it has a server and a game id");
+    world.games[caller].session.search_rooms().expect("it has a server and a game id");
     world.run_for(ms(400));
     let Ok(Found::Here(listing)) = world.games[caller].session.listing(0) else { return None };
     assert!(listing.compatible && listing.address.is_none(), "{listing:?}");

@@ -104,9 +104,15 @@ fn unity_class() -> String {
         if section.replace(setting.section) != Some(setting.section) {
             fields += &format!("        [Header({:?})]\n", heading(setting.section));
         }
-        fields += &format!("        [Tooltip({tooltip:?})]\n");
+        if setting.is_secret {
+            fields += "        [System.NonSerialized]\n";
+        } else {
+            fields += &format!("        [Tooltip({tooltip:?})]\n");
+        }
         if let Some((min, max)) = setting.range.filter(|(_, max)| *max <= WIDEST_SLIDER) {
             fields += &format!("        [Range({min}, {max})]\n");
+        } else if setting.kind == Kind::Millis {
+            fields += "        [Min(0)]\n";
         }
         let (kind, default, value) = match setting.kind {
             Kind::Flag => ("bool", literal(setting), name.clone()),
@@ -187,17 +193,18 @@ fn unreal_struct() -> String {
             _ => format!("int32 {name} = {}", literal(setting)),
         };
         let limits = match (setting.kind, setting.range) {
-            (Kind::Timeout, _) => ", meta = (ClampMin = \"0\")".to_owned(),
+            (Kind::Timeout, _) | (Kind::Millis, None) => ", meta = (ClampMin = \"0\")".to_owned(),
             (_, Some((min, max))) => {
                 format!(", meta = (ClampMin = \"{min}\", ClampMax = \"{max}\")")
             }
             (_, None) => String::new(),
         };
         let tooltip = tooltip(setting, setting.unreal_note, unreal_name);
+        let storage = if setting.is_secret { "Transient" } else { "EditAnywhere" };
         fields += &format!(
             "
 \t/** {tooltip} */
-\tUPROPERTY(EditAnywhere, BlueprintReadWrite, Category = \"Framelock\"{limits})
+\tUPROPERTY({storage}, BlueprintReadWrite, Category = \"Framelock\"{limits})
 \t{declaration};
 "
         );
@@ -210,7 +217,7 @@ fn unreal_struct() -> String {
 
 #include \"FramelockSettings.generated.h\"
 
-{enums}/** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
+{enums}/** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate, Topology and in a mesh DelayMode. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockSettings
 {{

@@ -106,7 +106,7 @@ inline FFramelockPlayer ToPlayer(uint32 Seat, const framelock::PlayerStats& Stat
 	Player.Path = ToPath(Stats.path);
 	Player.RoundTripMs = ToMs(Stats.round_trip_us);
 	Player.LossPercent = Stats.loss_percent;
-	Player.StandIns = static_cast<int64>(Stats.stand_ins);
+	Player.StandInFrames = static_cast<int64>(Stats.stand_in_frames);
 	return Player;
 }
 

@@ -61,7 +61,7 @@ struct FRAMELOCK_API FFramelockPlayer
 
 	/** With a hub: the frames of this match on which the seat's input was late, and had a stand-in. */
 	UPROPERTY(BlueprintReadOnly, Category = "Framelock")
-	int64 StandIns = 0;
+	int64 StandInFrames = 0;
 };
 
 /** What a player gave to SendCommand. */

@@ -101,7 +101,7 @@ public:
 
 	/** Fetches up to MaxRooms of the rooms with our GameId that the servers list. It replaces any earlier search. */
 	UFUNCTION(BlueprintCallable, Category = "Framelock")
-	bool SearchRooms(const FFramelockSettings& Settings, int32 MaxRooms = 100);
+	bool SearchRooms(const FFramelockSettings& Settings, int32 MaxRooms = 50);
 
 	/** What the latest search has found so far. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")

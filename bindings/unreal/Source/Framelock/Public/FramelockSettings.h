@@ -41,7 +41,7 @@ enum class EFramelockTopology : uint8
 	Server,
 };
 
-/** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate and DelayMode. */
+/** Peers must agree on GameId, Key, PlayerCount, InputSize, TickRate, Topology and in a mesh DelayMode. */
 USTRUCT(BlueprintType)
 struct FRAMELOCK_API FFramelockSettings
 {
@@ -235,7 +235,7 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 InterruptTimeoutMs = 500;
 
-	/** With bAllowRejoin and bAllowLateJoin: how long a dropped peer's seats are kept from new players. Its ticket works until one takes them. Only the host's setting counts. 0 means never. */
+	/** With bAllowRejoin and bAllowLateJoin: the time after which a new player may take a dropped peer's seats. Its ticket works until one does. Only the host's setting counts. 0 means never. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 SeatReservationMs = 120000;
 
@@ -247,23 +247,23 @@ struct FRAMELOCK_API FFramelockSettings
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	EFramelockTopology Topology = EFramelockTopology::Mesh;
 
-	/** How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the hub's setting counts. */
-	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	/** How long a hub holds the match for one late player, before it goes on with that player's last input. A wait as long as StallTimeoutMs is strict lockstep. Only the setting of the hub, or of the player who opens the server's, counts. */
+	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0"))
 	int32 HubWaitMs = 0;
 
 	/** Puts the messages that are sent during a match into this peer's recordings, and gives them to its spectators. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bRecordMessages = false;
 
-	/** With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the hub's setting counts. From 0 to 100. */
+	/** With a hub: the share of the guests that must call for a finish, so that one stranger cannot end everyone's match. At 0 any one can, as in a mesh, and the hub itself always can. Only the setting of the hub, or of the player who opens the server's, counts. From 0 to 100. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock", meta = (ClampMin = "0", ClampMax = "100"))
 	int32 HubFinishPercent = 0;
 
-	/** For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. Set it from code, before connecting. */
-	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
+	/** For a server that admits only players who have logged in: the token that your login service has made for this UserId, of at most 900 bytes. */
+	UPROPERTY(Transient, BlueprintReadWrite, Category = "Framelock")
 	FString LoginToken;
 
-	/** Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key. */
+	/** Shows the room that this session opens to everyone who searches the server for this GameId, and to quick play. Anyone can then join it, unless there is a key. It needs a GameId. */
 	UPROPERTY(EditAnywhere, BlueprintReadWrite, Category = "Framelock")
 	bool bListRoom = false;
 

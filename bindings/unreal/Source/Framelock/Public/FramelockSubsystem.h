@@ -463,11 +463,11 @@ public:
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	int32 GetLocalPort() const;
 
-	/** The room code. On the host of a room, from OnRoomOpened on; otherwise empty. */
+	/** The room code, or empty. The host has it from OnRoomOpened on. With the server as the hub, or after quick play, every player has it. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetRoomCode() const;
 
-	/** The room code that lets its holder watch and never play. On the host, from OnRoomOpened on; otherwise empty. */
+	/** The room code that lets its holder watch and never play. It is empty wherever GetRoomCode is. */
 	UFUNCTION(BlueprintPure, Category = "Framelock")
 	FString GetSpectatorCode() const;
 

@@ -84,7 +84,7 @@ fn a_client_that_stops_reading_loses_old_datagrams_and_delays_nobody() {
         host.send_datagram(&wrap(&[0; 1000]));
     }
     assert!(host.answers_stun());
-    wait_until(|| server.metric("gateway_dropped_total") > 0.0);
+    wait_until(|| server.metric("gateway_dropped_datagrams_total") > 0.0);
 
     // Any one of these may be stale too before the reader gets to it.
     let latest = wrap(b"last");

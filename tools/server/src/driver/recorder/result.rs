@@ -24,8 +24,8 @@ pub fn describe(path: &Path, facts: Option<LiveFacts>) -> Result<Value, Error> {
     let (match_id, digest) = id_and_digest(&replay)?;
     let mut users = info.user_ids.clone();
     let player = |users: &[u64], seat: u32| json!({ "seat": seat, "user_id": users[seat as usize].to_string() });
-    let at = |mut player: Value, frame: u32| {
-        player["frame"] = frame.into();
+    let at = |mut player: Value, key: &str, frame: u32| {
+        player[key] = frame.into();
         player
     };
     let players: Vec<_> = members(info.seats).map(|seat| player(&users, seat)).collect();
@@ -35,16 +35,17 @@ pub fn describe(path: &Path, facts: Option<LiveFacts>) -> Result<Value, Error> {
             ReplayIncident::Joined { seats, user_id, .. } => {
                 for seat in members(seats) {
                     users[seat as usize] = user_id;
-                    joined.push(at(player(&users, seat), next));
+                    joined.push(at(player(&users, seat), "frame", next));
                 }
             }
             ReplayIncident::Left { peer, reason, frame, .. } => {
-                let mut departure = at(player(&users, peer), frame);
+                let mut departure = at(player(&users, peer), "empty_from", frame);
                 departure["reason"] = crate::reason_name(reason).into();
                 left.push(departure);
             }
             ReplayIncident::Desync { frame, peers, .. } => {
-                differed.extend(members(peers).map(|peer| at(player(&users, peer), frame)));
+                let odd = members(peers).map(|peer| player(&users, peer));
+                differed.extend(odd.map(|player| at(player, "after_frame", frame)));
             }
             _ => {}
         }
