@@ -11,7 +11,7 @@ use super::{
 };
 use crate::api::config::{Config, Topology};
 use crate::api::error::Error;
-use crate::api::event::Event;
+use crate::api::event::{EndReason, Event};
 use crate::common::units::Time;
 use crate::format::wire::advertisement::Advertisement;
 use crate::format::wire::credentials::{HostCredentials, RoomClaim};
@@ -129,8 +129,8 @@ impl Discovery {
         self.room = Some(self.new_room(now, RoomPurpose::Enter { code, to_watch }));
     }
 
-    /// Enters the room of a match that we were in, even if its host has gone. This never fails the
-    /// session, since a ticket has other routes too.
+    /// Enters the room of a match that we were in, even if its host has gone. Only a refused login
+    /// fails the session, since a ticket has other routes too.
     pub fn rejoin_room(&mut self, now: Time, code: Code, secret: Option<Secret>) {
         self.role = self.role_of_a_guest(false);
         self.room = Some(self.new_room(now, RoomPurpose::Rejoin(code)).with_secret(secret));
@@ -293,6 +293,9 @@ impl Discovery {
         match (purpose, &mut self.quick_player) {
             (_, Some(quick_player)) => quick_player.handle_failure(failure),
             (RoomPurpose::Host(..) | RoomPurpose::Enter { .. }, _) => {
+                self.push_event(DiscoveryEvent::Failed(failure))
+            }
+            (RoomPurpose::Rejoin(_), _) if failure.reason() == EndReason::LoginRefused => {
                 self.push_event(DiscoveryEvent::Failed(failure))
             }
             (RoomPurpose::Inherit(..), _) => {

@@ -54,6 +54,13 @@ impl RoomPurpose {
         matches!(self, Self::Inherit(..) | Self::Rejoin(_))
     }
 
+    /// A player who rejoins has to be told that its login token is bad, or it would think that the match is over.
+    fn retries_after(&self, why: RoomRefusal) -> bool {
+        let needs_login =
+            matches!(self, Self::Rejoin(_)) && why.reason() == EndReason::LoginRefused;
+        self.retries_forever() && !needs_login
+    }
+
     fn code(&self) -> Option<Code> {
         match *self {
             Self::Host(..) | Self::List(_) => None,
@@ -296,7 +303,7 @@ impl Room {
         match (reply?, self.purpose) {
             (RoomReply::Signal { .. }, _) => return reply.filter(|_| !is_selecting),
             // After a restart, the room is back as soon as its host is.
-            (RoomReply::Refused(_), _) if !is_selecting || self.purpose.retries_forever() => {
+            (RoomReply::Refused(why), _) if !is_selecting || self.purpose.retries_after(why) => {
                 return None;
             }
             (RoomReply::Refused(why), _) => {

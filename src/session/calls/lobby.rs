@@ -51,6 +51,9 @@ impl Core {
     }
 
     pub fn set_match_data(&mut self, now: Time, blob: Blob) -> Result<(), Error> {
+        if self.is_over() {
+            return Ok(());
+        }
         // Until it has seats, a session may yet become the host.
         let is_undecided = self.state() == State::Created
             && (self.local_seats().is_empty() || blob.bytes().is_empty());
@@ -66,6 +69,9 @@ impl Core {
         index: u32,
         blob: Blob,
     ) -> Result<(), Error> {
+        if self.is_over() {
+            return Ok(());
+        }
         let seats = match self.role.seats().map_or(0, SeatPlan::own_count) {
             0 if self.may_yet_follow() => self.config().topology.max_players(),
             0 => self.config().player_count,
@@ -74,6 +80,11 @@ impl Core {
         within("the index among this machine's own seats", index, 0, seats - 1)?;
         let no_seat = || Error::state("a spectator or a replay has no seat to give data for");
         self.give_data(now, Some(index as usize), blob).ok_or_else(no_seat)?
+    }
+
+    /// The network can end a session between any two calls, so giving it data then is no mistake.
+    fn is_over(&self) -> bool {
+        matches!(self.state(), State::Leaving | State::Ended)
     }
 
     /// For our `index`th seat, or else for the match. `None` for a viewer.

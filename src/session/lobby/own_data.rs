@@ -7,13 +7,13 @@ use crate::common::units::MAX_HUB_PLAYERS;
 use crate::format::blob::{Blob, Slot};
 use crate::lockstep::data::DataStore;
 use crate::session::lobby::Host;
-/// Fails unless a session in this state can be given data.
+
+/// Fails while a match is running.
 pub fn check_between_matches(state: State) -> Result<(), Error> {
-    match state {
-        State::Running => Err(Error::state("a match is on; give data between matches")),
-        State::Leaving | State::Ended => Err(Error::state("the session is over; create a new one")),
-        _ => Ok(()),
+    if state == State::Running {
+        return Err(Error::state("a match is on; give data between matches"));
     }
+    Ok(())
 }
 
 #[derive(Default)]

@@ -7,6 +7,7 @@ use framelock_sim::internet::EPOCH;
 use framelock_sim::{Match, secs};
 
 use super::helpers::*;
+use crate::helpers::wait_until_seated;
 
 const SECRET: &[u8] = b"a secret of at least thirty-two bytes";
 const NOW: u64 = EPOCH.as_secs();
@@ -81,4 +82,41 @@ fn a_server_without_a_secret_ignores_tokens() {
     let code = open(&mut world, &with_token(&config, "anything".into()));
     join(&mut world, &config, &code);
     assert_play_together(&mut world.started(), &[0, 1]);
+}
+
+#[test]
+fn a_player_who_rejoins_with_an_expired_token_is_told_so_and_gets_in_with_a_fresh_one() {
+    let (mut world, mut config) = guarded(Topology::Server);
+    config.allow_rejoin = true;
+    let code = open(&mut world, &with_token(&config, token(100, NOW + 10)));
+    join(&mut world, &with_token(&config, token(101, NOW + 10)), &code);
+    world.run_for(secs(12));
+    world.games[1].crashed = true;
+    world.run_for(secs(2));
+
+    let home = world.internet.home_of(1).unwrap();
+    world.internet.move_to(2, home);
+    let refused = world.rejoin(1, 0);
+    world.run_for(secs(1));
+    let (reason, text) = ending(&world, refused);
+    assert!(reason == EndReason::LoginRefused && text.contains("has expired"), "{text}");
+
+    world.games[refused].crashed = true;
+    world.games[1].config.login_token = token(101, NOW + 600);
+    world.internet.move_to(3, home);
+    let back = world.rejoin(1, 0);
+    wait_until_seated(&mut world, back);
+    assert_play_together(&mut world, &[0, back]);
+}
+
+#[test]
+fn giving_data_to_a_session_that_has_just_been_refused_is_no_error() {
+    for topology in TOPOLOGIES {
+        let (mut world, config) = guarded(topology);
+        let refused = try_to_open(&mut world, &config);
+        let session = &world.games[refused].session;
+        session.set_local_player_data(0, b"archer").unwrap();
+        session.set_match_data(b"level 7").unwrap();
+        assert_eq!(ending(&world, refused).0, EndReason::LoginRefused);
+    }
 }

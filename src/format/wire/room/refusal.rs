@@ -58,7 +58,10 @@ const ALL: [(RoomRefusal, &str); 24] = [
     (MaxFrameSize, "player_count times input_size is over the server's limit --max-frame-size"),
     (MaxDataSize, "the match's data is over the server's limit --max-data-size"),
     (NoToken, "the server admits only players who have logged in; set login_token"),
-    (MalformedToken, "the login token is not a JWT signed by HS256, with sub and exp and no aud"),
+    (
+        MalformedToken,
+        "the login token is not a JWT signed by HS256, with a string as sub, an exp and no aud",
+    ),
     (ForgedToken, "the login token is not signed with the server's secret"),
     (ExpiredToken, "the login token has expired; get a new one"),
     (EarlyToken, "the login token is not valid yet; check the clocks of both servers"),

@@ -47,7 +47,7 @@ impl Player {
 
     /// For our `index`th seat, or else for the match.
     pub fn give_data(&mut self, index: Option<usize>, blob: Blob) -> Result<(), Error> {
-        if matches!(self.phase, PlayerPhase::Playing | PlayerPhase::Over(_)) {
+        if matches!(self.phase, PlayerPhase::Playing) {
             check_between_matches(self.state())?;
         }
         self.own_data.set(index, blob);
