@@ -14,25 +14,27 @@ namespace OnDotNet
             //! docs/csharp.md 3
         }
 
-        private static void WithStrangers(FramelockConfig config)
+        private static void WithStrangers(FramelockConfig config, byte[] name, string path)
         {
             //! docs/csharp.md 4
-        }
-
-        private static void Playing(FramelockConfig config, Session session, FramelockEvent next, byte[] buffer)
-        {
             //! docs/csharp.md 5
             //! docs/csharp.md 6
         }
 
-        private static void Predicting(Session session, ref GameState confirmed, ref GameState shown, ref uint unstepped)
+        private static void Playing(FramelockConfig config, Session session, FramelockEvent next, byte[] buffer)
         {
             //! docs/csharp.md 7
+            //! docs/csharp.md 8
+        }
+
+        private static void Predicting(Session session, ref GameState confirmed, ref GameState shown, ref uint unstepped)
+        {
+            //! docs/csharp.md 9
         }
 
         private static void OverSteam(FramelockConfig config, int seat, ulong theirSteamId)
         {
-            //! docs/csharp.md 8
+            //! docs/csharp.md 10
         }
     }
 
@@ -103,6 +105,10 @@ internal static class Game
     public static void SaveTicket(byte[] ticket) { }
 
     public static void Simulate<T>(T first, T second) { }
+
+    public static void SimulateFrameOf(Session session) { }
+
+    public static bool PlayerPicks(string description) => true;
 
     public static void Obey(int player, System.ReadOnlySpan<byte> order) { }
 }
