@@ -195,11 +195,18 @@ fn ios(sh: &Shell, native: &mut Native) -> Result<()> {
 }
 
 fn web(sh: &Shell, native: &mut Native) -> Result<()> {
+    // A page has a download to wait for, so all else is built for size. These encrypt every datagram, and cost 3 KB.
+    const BUILT_FOR_SPEED: [&str; 5] =
+        ["chacha20", "chacha20poly1305", "cipher", "poly1305", "snow"];
     // Unwinding would force one of Emscripten's kinds of exceptions on the game, and rule out Asyncify. Rust's
     // standard library comes with it, and so is built again.
     let cross = Cross::instrumented(sh, native.platform.target(), true)?;
     let cargo = (cross.cargo(sh, "rustc")?)
         .args(["-Zbuild-std=std,panic_abort", "-Zbuild-std-features=optimize_for_size"])
+        .args(
+            BUILT_FOR_SPEED
+                .map(|name| format!("--config=profile.release.package.{name}.opt-level=3")),
+        )
         .envs([("CARGO_PROFILE_RELEASE_PANIC", "abort"), ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "z")]);
     compile_with(cargo, &[STATIC], &[])?;
     native.archive = Some(cross.output("libframelock.a"));
