@@ -52,7 +52,7 @@ pub const CMAKE: Tool = Tool {
 pub const COTURN: Tool =
     Tool { program: "turnserver", source: Source::Apt(&["coturn"]), advice: "install coturn" };
 
-const NPM: Tool = Tool {
+pub const NPM: Tool = Tool {
     program: "npm",
     source: Source::Conda(&["nodejs=22"]),
     advice: "install Node.js 22 from https://nodejs.org",

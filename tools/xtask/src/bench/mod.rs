@@ -2,6 +2,7 @@
 
 mod callgrind;
 mod hub;
+pub mod wrappers;
 
 use std::path::PathBuf;
 
@@ -19,7 +20,7 @@ use crate::tools::{COTURN, Missing, Source, Tool, append_to_path, need_linux};
 
 const CHART: &str = "docs/images/lag-and-frozen-time.svg";
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Debug, ValueEnum)]
 enum Section {
     /// Lag, frozen and stuck time and bytes per delay mode and pacing, in virtual time
     Links,
@@ -33,6 +34,8 @@ enum Section {
     Instructions,
     /// Instructions, time, bytes and allocations of a hub and a guest, under callgrind (Linux)
     Hub,
+    /// Time and garbage of a frame through C, C++, C#, the Unity component and WebAssembly (Linux)
+    Wrappers,
     /// Two processes over loopback UDP, for 30 seconds
     Sockets,
     /// A browser's delay beside a native player's, and what the library adds to a page (Linux)
@@ -54,63 +57,44 @@ pub struct Options {
     /// Let `links` rewrite the chart in docs/performance.md
     #[arg(long)]
     chart: bool,
-    /// Let `instructions` and `hub` use the release build, whose symbols give callgrind_annotate its names
+    /// Let `instructions`, `hub` and `wrappers` use the release build, whose symbols give callgrind_annotate its names
     #[arg(long)]
     symbols: bool,
 }
 
 pub fn run(sh: &Shell, options: &Options) -> Result<()> {
     let everything = options.sections.is_empty();
-    let bench = || cmd!(sh, "cargo run --quiet --release --package framelock-bench --").quiet();
-    for section in if everything { Section::value_variants() } else { &options.sections } {
-        match section {
-            Section::Links => bench().arg("links").args(options.chart.then_some(CHART)).run()?,
-            Section::Narrow => bench().arg("narrow").run()?,
-            Section::Comeback => bench().arg("comeback").run()?,
-            Section::Cost => bench().arg("cost").run()?,
-            Section::Sockets => bench().arg("sockets").run()?,
-            Section::Browser => match browser::bench(sh) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("The browser was NOT MEASURED: {error}\n");
-                }
-                measured => measured?,
-            },
-            Section::Server => match server_programs(sh) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("The server was NOT MEASURED: {error}\n");
-                }
-                programs => bench().arg("server").args(programs?).run()?,
-            },
-            Section::ServerHubs => match build_command(sh) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("The server's hubs were NOT MEASURED: {error}\n");
-                }
-                command => bench().arg("server-hubs").arg(command?).run()?,
-            },
-            Section::Gateway => match build_command(sh) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("The gateway was NOT MEASURED: {error}\n");
-                }
-                command => bench().arg("gateway").arg(command?).run()?,
-            },
-            Section::GatewayLoss => match need_namespace(sh).and_then(|()| build_command(sh)) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("Loss over a WebSocket was NOT MEASURED: {error}\n");
-                }
-                command => bench().arg("gateway-loss").arg(command?).run()?,
-            },
-            Section::Instructions => match count_instructions(sh, options.symbols) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("Instructions were NOT COUNTED: {error}\n");
-                }
-                counted => counted?,
-            },
-            Section::Hub => match hub::run(sh, options.symbols) {
-                Err(error) if everything && error.is::<Missing>() => {
-                    println!("The hub was NOT MEASURED: {error}\n");
-                }
-                measured => measured?,
-            },
+    for &section in if everything { Section::value_variants() } else { &options.sections } {
+        match measure(sh, section, options) {
+            Err(error) if everything && error.is::<Missing>() => {
+                println!("{section:?} was NOT MEASURED: {error}\n");
+            }
+            measured => measured?,
+        }
+    }
+    Ok(())
+}
+
+fn measure(sh: &Shell, section: Section, options: &Options) -> Result<()> {
+    let bench = |name: &str| {
+        cmd!(sh, "cargo run --quiet --release --package framelock-bench -- {name}").quiet()
+    };
+    match section {
+        Section::Links => bench("links").args(options.chart.then_some(CHART)).run()?,
+        Section::Narrow => bench("narrow").run()?,
+        Section::Comeback => bench("comeback").run()?,
+        Section::Cost => bench("cost").run()?,
+        Section::Instructions => count_instructions(sh, options.symbols)?,
+        Section::Hub => hub::run(sh, options.symbols)?,
+        Section::Wrappers => wrappers::run(sh, options.symbols)?,
+        Section::Sockets => bench("sockets").run()?,
+        Section::Browser => browser::bench(sh)?,
+        Section::Server => bench("server").args(server_programs(sh)?).run()?,
+        Section::ServerHubs => bench("server-hubs").arg(build_command(sh)?).run()?,
+        Section::Gateway => bench("gateway").arg(build_command(sh)?).run()?,
+        Section::GatewayLoss => {
+            need_namespace(sh)?;
+            bench("gateway-loss").arg(build_command(sh)?).run()?;
         }
     }
     Ok(())

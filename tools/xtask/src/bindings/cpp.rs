@@ -95,7 +95,7 @@ pub fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Res
 fn lint(sh: &Shell, library: &Library) -> Result<()> {
     let tidy = CLANG_TIDY.need(sh)?;
     let mut files = Vec::new();
-    for dir in ["samples/c", "tests/c", "tests/releases", "tools/fuzz", "tools/xtask"] {
+    for dir in ["samples/c", "tests/c", "tests/releases", "tools"] {
         files.extend(files_below(&sh.current_dir().join(dir))?);
     }
     let ending_in =

@@ -50,6 +50,7 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
     damage_is_noticed(sh, &package)?;
     dotnet::need_dotnet(sh)?;
     dotnet::check_format(sh, &["bindings/unity", "tests/unity"])?;
+    crate::bench::wrappers::build_managed(sh, library)?;
     let (shared, server) = (library.shared(), LocalServer::start(sh)?);
     let build = |input| Project::build(sh, &package, &shared, &dir, input, Player::Desktop);
     build(ActiveInput::InputManager)?.play(sh, Runtime::DotNet, "project", &server)?;
