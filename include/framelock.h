@@ -23,7 +23,7 @@
 /**
  * This header's version, as 10000 * major + 100 * minor + patch.
  */
-#define FRAMELOCK_VERSION 200
+#define FRAMELOCK_VERSION 300
 
 /**
  * The most players in a mesh.

@@ -6,7 +6,7 @@ use super::boundary::{LAST_ERROR, Out, guard};
 use super::result::FramelockResult;
 
 /// This header's version, as 10000 * major + 100 * minor + patch.
-pub const FRAMELOCK_VERSION: u32 = 200;
+pub const FRAMELOCK_VERSION: u32 = 300;
 /// The most players in a mesh.
 pub const FRAMELOCK_MAX_PLAYERS: u32 = 16;
 /// The most players in a match that has a hub.

@@ -846,7 +846,7 @@ namespace Framelock
         /// <summary>
         /// This header's version, as 10000 * major + 100 * minor + patch.
         /// </summary>
-        internal const int Version = 200;
+        internal const int Version = 300;
 
         /// <summary>
         /// The most players in a mesh.
