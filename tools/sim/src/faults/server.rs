@@ -1,6 +1,6 @@
 //! What differs in the seeds whose hub the server runs.
 
-use framelock::{Config, MatchInfo, Replay, Session, Step};
+use framelock::{Config, MatchInfo, Replay, Session, Step, Topology};
 
 use super::Simulation;
 use super::hub::HubKind;
@@ -17,7 +17,9 @@ pub(super) fn raise_limits(server: &mut ServerHost, config: &Config) {
 }
 
 fn play_to_the_end(replay: &Replay) -> MatchInfo {
-    let playback = Session::play_back(replay, &Config::new(0, 0)).expect("the server wrote it");
+    let mut config = Config::new(0, 0);
+    config.topology = Topology::Hub;
+    let playback = Session::play_back(replay, &config).expect("the server wrote it");
     while let Step::Frame(_) = playback.step_frame().expect("it needs no input") {}
     playback.match_info().expect("a replay is of a match")
 }
