@@ -387,7 +387,14 @@ impl Game {
                         self.session.match_info().filter(|it| it.seed == self.played.seed);
                 }
                 Event::PeerJoined { peer, frame, .. } => {
-                    self.joins.push((self.session.seed(), peer, frame))
+                    let seed = self.session.seed();
+                    self.joins.push((seed, peer, frame));
+                    // One that has nothing to catch up on is seated before its first push.
+                    let is_own =
+                        self.config.topology != Topology::Mesh && self.seats.contains(&peer);
+                    if is_own && self.joined.map(|(of, _)| of) != seed {
+                        self.joined = seed.map(|seed| (seed, frame as usize));
+                    }
                 }
                 Event::PeerLeft { peer, reason, frame }
                     if frame > 0 && self.session.seed() == Some(self.played.seed) =>
