@@ -183,6 +183,10 @@ fn run_timers(now: Time, discovery: &mut Discovery, role: &mut Role) {
     let situation = SessionStatus {
         calling: state == State::Connecting && !role.is_host(),
         troubled: common.endpoint.is_troubled(now),
+        is_heard_via_server: common
+            .endpoint
+            .confirmed_routes(now)
+            .any(|route| discovery.is_via_server(route)),
         has_links: common.endpoint.has_links(),
         advertisement: role.advertisement(now),
     };

@@ -210,3 +210,21 @@ fn a_lossy_websocket_carries_no_repeats() {
     let sent = world.games[1].session.stats().datagrams_sent - before;
     assert!(sent < 700 && world.games[1].session.state() == State::Running, "{sent}");
 }
+
+#[test]
+fn a_lossy_line_keeps_to_udp_since_tcp_would_fare_worse() {
+    for topology in TOPOLOGIES {
+        for (is_browser, expected) in [(false, PathKind::Relayed), (true, PathKind::WebTransport)] {
+            let (mut world, config) = world_of(topology, 2);
+            world.internet.browsers.extend(is_browser.then_some(1));
+            meet(&mut world, &config, [Symmetric.into(); 2]);
+            let mut world = world.started();
+            world.run_for(secs(5));
+            assert!(topology == Topology::Server || path(&world, 1) == expected, "{topology:?}");
+            world.network.set_between(1, SERVER, Link::one_way_ms(30).with_loss(0.45));
+            let has_moved = |world: &Match| path(world, 1) == PathKind::WebSocket;
+            assert!(!world.run_until(secs(200), has_moved), "{topology:?} at {:?}", world.now);
+            assert_eq!(world.games[1].session.state(), State::Running, "{topology:?}");
+        }
+    }
+}

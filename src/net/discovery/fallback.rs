@@ -6,9 +6,9 @@ use crate::common::units::{Micros, Time};
 use crate::format::wire::gateway::Carrier;
 
 const PROBE_GAP: Micros = Micros::from_ms(1000);
-/// UDP is used again after this many probes in a row are answered, so that a bad spell does not make a match
-/// change paths over and over.
-const ANSWERS_TO_RETURN: u8 = 3;
+/// UDP is used again once this many of the last eight probes are answered, so that a bad spell does not make a
+/// match change paths over and over. A lossy line would seldom answer as many in a row.
+const ANSWERS_TO_RETURN: u32 = 3;
 /// A browser's WebTransport is ready a few round trips after its WebSocket, and should carry the match's start.
 const QUICK_PROBES: u8 = 8;
 const QUICK_PROBE_GAP: Micros = Micros::from_ms(150);
@@ -18,22 +18,15 @@ pub struct Fallback {
     server: usize,
     probes: u8,
     probed_at: Time,
-    is_probe_answered: bool,
-    answers_in_a_row: u8,
+    /// A bit for each of the last eight probes that was answered. The newest is lowest.
+    answered: u8,
     has_returned: bool,
 }
 
 impl Fallback {
     /// For the server at this index of `server_address`.
     pub fn new(server: usize) -> Self {
-        Self {
-            server,
-            probes: 0,
-            probed_at: Time::LONG_AGO,
-            is_probe_answered: true,
-            answers_in_a_row: 0,
-            has_returned: false,
-        }
+        Self { server, probes: 0, probed_at: Time::LONG_AGO, answered: 0, has_returned: false }
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -45,9 +38,8 @@ impl Fallback {
         let gap = if self.probes < QUICK_PROBES { QUICK_PROBE_GAP } else { PROBE_GAP };
         if now - self.probed_at < gap {
             return false;
-        } else if !std::mem::take(&mut self.is_probe_answered) {
-            self.answers_in_a_row = 0;
         }
+        self.answered <<= 1;
         self.probes = self.probes.saturating_add(1);
         self.probed_at = now;
         true
@@ -55,13 +47,11 @@ impl Fallback {
 
     /// Returns whether to leave the gateway. If it was not taken for a failure, one answer is enough.
     pub fn handle_answer(&mut self, started_on_it: bool) -> bool {
-        if !std::mem::replace(&mut self.is_probe_answered, true) {
-            self.answers_in_a_row += 1;
-        }
+        self.answered |= 1;
         let needed = if started_on_it && !self.has_returned { 1 } else { ANSWERS_TO_RETURN };
-        let returns = self.answers_in_a_row >= needed;
+        let returns = self.answered.count_ones() >= needed;
         if returns {
-            self.answers_in_a_row = 0;
+            self.answered = 0;
             self.has_returned = true;
         }
         returns
@@ -73,12 +63,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn udp_is_back_after_three_answered_probes_in_a_row_however_many_addresses_answer() {
+    fn udp_is_back_once_three_of_eight_probes_are_answered_however_many_addresses_answer() {
         let mut fallback = Fallback::new(0);
-        let returns = (0..).zip([2, 2, 0, 1, 1, 1]).map(|(second, answers)| {
+        let returns = (0..).zip([2, 0, 0, 0, 0, 0, 0, 2, 1, 0, 1]).map(|(second, answers)| {
             assert!(fallback.poll_probe(Time(second * 1_000_000)));
             (0..answers).any(|_| fallback.handle_answer(false))
         });
-        assert_eq!(Vec::from_iter(returns), [false, false, false, false, false, true]);
+        assert_eq!(Vec::from_iter(returns).iter().position(|it| *it), Some(10));
     }
 }

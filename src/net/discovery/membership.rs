@@ -194,6 +194,7 @@ impl Discovery {
         if situation.has_links && !situation.calling {
             room.finish_rejoin();
         }
+        room.set_route_works(situation.is_heard_via_server);
         let offer = self.offer.as_ref().filter(|_| situation.calling);
         let advertisement = situation.advertisement.or(offer.map(|it| it.advertisement));
         let mut buffer = [0; _];

@@ -78,6 +78,8 @@ pub struct SessionStatus<'a> {
     pub calling: bool,
     /// A link has fallen silent.
     pub troubled: bool,
+    /// A peer has lately said that it hears us through a relay, or the server's hub has.
+    pub is_heard_via_server: bool,
     pub has_links: bool,
     /// What searches are told, if this session is the host.
     pub advertisement: Option<Advertisement<'a>>,
@@ -209,6 +211,11 @@ impl Discovery {
     pub fn relay_carrier(&self) -> Option<Carrier> {
         let relay = self.gatherer.as_ref().map(|it| &it.relay);
         relay.or(self.released_relay.as_deref())?.carrier()
+    }
+
+    /// Whether this route leads through a relay, or to the server's hub.
+    pub fn is_via_server(&self, route: Route) -> bool {
+        route.is_relayed() || route.is_direct() && self.route_to_host == Some(route)
     }
 
     /// The list for the other peers. The server's hub has no use for one, and passes none on.

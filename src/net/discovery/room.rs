@@ -281,6 +281,13 @@ impl Room {
         }
     }
 
+    /// Says whether play gets through by the way that we reach the server now.
+    pub fn set_route_works(&mut self, works: bool) {
+        for connection in self.connections.iter_mut().flatten() {
+            connection.set_route_works(works);
+        }
+    }
+
     pub fn handle_tcp_works(&mut self) {
         self.tcp_works = true;
     }

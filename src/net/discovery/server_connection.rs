@@ -55,6 +55,7 @@ pub struct ServerConnection {
     unverified_error: Option<(ConnectionError, Time)>,
     sent_at: Time,
     unanswered: u32,
+    route_works: bool,
     entropy: Entropy,
 }
 
@@ -78,6 +79,7 @@ impl ServerConnection {
             unverified_error: None,
             sent_at: Time::LONG_AGO,
             unanswered: 0,
+            route_works: false,
             entropy,
         }
     }
@@ -114,6 +116,10 @@ impl ServerConnection {
         packet.id == self.id
             && (self.addresses.contains(&from)
                 || self.fallback.is_some_and(|it| it.address() == from))
+    }
+
+    pub fn set_route_works(&mut self, works: bool) {
+        self.route_works = works;
     }
 
     /// Makes the next request due at once.
@@ -211,10 +217,9 @@ impl ServerConnection {
             (ConnectionState::Open(_), None) => return,
         };
         let datagram = RoomPacket { id: self.id, body }.write(&mut datagram);
-        let only = self.contact.filter(|_| self.unanswered < TRIES_PER_ADDRESS).map(|(it, _)| it);
-        let is_gateway_due = self.is_on_the_gateway()
-            || self.unanswered >= TRIES_PER_ADDRESS
-            || self.is_in_a_browser();
+        let only = self.contact.filter(|_| !self.is_address_silent()).map(|(it, _)| it);
+        let is_gateway_due =
+            self.is_on_the_gateway() || self.is_address_silent() || self.is_in_a_browser();
         let gateway = self.fallback.filter(|_| is_gateway_due).map(|it| it.address());
         for address in self.addresses.iter().copied().chain(gateway) {
             if only.is_none_or(|only| only == address) {
@@ -246,6 +251,12 @@ impl ServerConnection {
         Some((server, datagram.len()))
     }
 
+    /// A lossy line often loses a few requests in a row, and the gateway's TCP would fare worse on it. So
+    /// an address gets more tries while play gets through.
+    fn is_address_silent(&self) -> bool {
+        self.unanswered >= if self.route_works { QUICK_TRIES } else { TRIES_PER_ADDRESS }
+    }
+
     fn is_on_the_gateway(&self) -> bool {
         self.contact.is_some_and(|(address, _)| Route::Udp(address).is_stream())
     }
@@ -275,8 +286,8 @@ impl ServerConnection {
             return;
         }
         // Of a server's addresses, the first to answer is kept for as long as it does.
-        let is_slower_address = self.contact.is_some_and(|(ours, _)| ours != contact.0)
-            && self.unanswered < TRIES_PER_ADDRESS;
+        let is_slower_address =
+            self.contact.is_some_and(|(ours, _)| ours != contact.0) && !self.is_address_silent();
         let answers_a_probe = self.is_on_the_gateway() && self.addresses.contains(&contact.0);
         let is_first_use = self.is_in_a_browser();
         let is_udp_back = answers_a_probe

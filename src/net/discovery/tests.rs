@@ -85,8 +85,13 @@ impl Fixture {
                 }
             }
             let Self { has_links, troubled, .. } = *self;
-            let situation =
-                SessionStatus { calling: !has_links, troubled, has_links, advertisement: None };
+            let situation = SessionStatus {
+                calling: !has_links,
+                troubled,
+                is_heard_via_server: false,
+                has_links,
+                advertisement: None,
+            };
             self.discovery.run_timers(self.now, &situation);
             while let Some((_, size)) = self.discovery.poll_transmit(self.now, &mut out) {
                 if self.is_server_up

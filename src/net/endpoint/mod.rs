@@ -53,6 +53,8 @@ const _: () = assert!(
 
 /// Four keepalives. A link that is silent for longer may need another path.
 const TROUBLED_AFTER: Micros = Micros::from_ms(400);
+/// Ten keepalives, which even a very lossy path seldom loses in a row.
+const CONFIRMED_FOR: Micros = Micros::from_ms(1000);
 /// The hellos or hole punches that may wait to go at once, beyond one to each peer.
 const SPARE_HANDSHAKES: usize = 28;
 /// The extra routes that a ticket may have us dial at once.
@@ -390,6 +392,12 @@ impl Endpoint {
             now - it.last_heard() > TROUBLED_AFTER || now - it.last_confirmed() > TROUBLED_AFTER * 2
         };
         self.links.values().any(|it| !it.is_silent() && is_down(it))
+    }
+
+    /// The routes in use by which peers have lately said that they hear us.
+    pub fn confirmed_routes(&self, now: Time) -> impl Iterator<Item = Route> {
+        let is_confirmed = move |it: &&Link| now - it.last_confirmed() <= CONFIRMED_FOR;
+        self.links.values().filter(is_confirmed).filter_map(Link::route)
     }
 
     /// The link delivers its goodbye, and in time is forgotten. Its id must not be used again.
