@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use framelock::{Config, Denial, EndReason, ErrorKind, Event, Session, State};
 use framelock_sim::internet::{Nat, SERVER};
-use framelock_sim::{Match, ms, secs};
+use framelock_sim::{Link, Match, ms, secs};
 
 use crate::helpers::{count, run_until_ended};
 use crate::homes::{
@@ -131,6 +131,26 @@ fn a_player_that_hides_stays_hidden_when_it_comes_back_and_when_another_leads() 
     world.run_for(secs(10));
     assert_eq!(world.games[rejoiner].session.state(), State::Running, "{}", world.event_log());
     assert!(talks_only_to_the_server(&world, hider) && talks_only_to_the_server(&world, rejoiner));
+}
+
+#[test]
+fn a_player_that_hides_comes_back_though_another_guest_answers_before_the_leader() {
+    let (mut world, mut config) = captured(3);
+    config.allow_rejoin = true;
+    let code = open_room(&mut world, &config, NAT);
+    let hider = join_room(&mut world, &hiding(&config), NAT, &code);
+    let nearer = join_room(&mut world, &config, NAT, &code);
+    let mut world = world.started();
+    world.network.set_between(nearer, SERVER, Link::one_way_ms(5));
+    world.run_for(secs(2));
+    world.games[hider].crashed = true;
+    world.run_for(secs(2));
+    let home = world.internet.add_home(NAT);
+    world.internet.move_to(world.games.len(), home);
+    let rejoiner = world.rejoin(hider, 0);
+    world.run_for(secs(3));
+    assert_eq!(world.games[rejoiner].session.state(), State::Running, "{}", world.event_log());
+    assert!(talks_only_to_the_server(&world, rejoiner));
 }
 
 #[test]

@@ -320,3 +320,25 @@ fn anyone_comes_back_through_the_room_from_another_home() {
         assert_play_on(&mut world, &Vec::from_iter((0..=new).filter(|it| *it != old)));
     }
 }
+
+#[test]
+fn two_who_come_back_through_one_room_do_not_refuse_each_other() {
+    let (mut world, mut config) = homes::world(1, 3);
+    config.allow_rejoin = true;
+    let code = homes::open_room(&mut world, &config, Nat::Cone);
+    let guests = [(); 2].map(|()| homes::join_room(&mut world, &config, Nat::Cone, &code));
+    let mut world = world.started();
+    world.run_for(secs(2));
+    let back = guests.map(|old| {
+        world.games[old].crashed = true;
+        let home = world.internet.add_home(Nat::Cone);
+        world.internet.move_to(world.games.len(), home);
+        world.rejoin(old, 0)
+    });
+    for new in back {
+        wait_until_seated(&mut world, new);
+        let mut events = world.games[new].events.iter();
+        assert!(!events.any(|(_, it)| matches!(it, Event::Refused(_))), "{}", world.event_log());
+    }
+    assert_play_on(&mut world, &[0, back[0], back[1]]);
+}

@@ -66,6 +66,10 @@ impl Dial {
         &self.routes
     }
 
+    pub fn has_ticket(&self) -> bool {
+        self.hello.from.ticket.is_some()
+    }
+
     /// The slot that its hello asks to be answered under.
     pub fn slot(&self) -> Option<u8> {
         self.call.as_ref().map(InitiatorHandshake::slot)

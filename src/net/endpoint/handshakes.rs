@@ -199,6 +199,10 @@ impl Handshakes {
                     let caller = Caller { answer, route, noise: rest.into() };
                     return HandshakeOutcome::Incoming(Incoming::Caller(caller));
                 }
+                // A room passes a rejoining peer's hello to every player, even one that is rejoining too.
+                None if route.is_signalled() && self.dials.values().any(Dial::has_ticket) => {
+                    return HandshakeOutcome::Nothing;
+                }
                 None => Mismatch::new(MismatchKind::Key, 0, 0),
             }
         } else {

@@ -165,12 +165,13 @@ impl Player {
 
     /// A member has told us where the leader is.
     pub(super) fn handle_referral(&mut self, now: Time, leader: Route) {
+        let Some(rejoin) = &mut self.rejoin else { return };
+        rejoin.handle_referral(now);
         // A peer that hides its address reaches the leader through the room.
-        if let Some(rejoin) = self.rejoin.as_mut().filter(|_| !self.common.endpoint.is_hidden()) {
-            rejoin.handle_referral(now);
+        if !self.common.endpoint.is_hidden() {
             self.common.endpoint.handshakes_mut().keep_route(PeerId::HOST, leader);
-            self.redial_host(now);
         }
+        self.redial_host(now);
     }
 
     pub(super) fn handle_refused_by(&mut self, now: Time, peer: PeerId, why: Mismatch) {
