@@ -129,12 +129,12 @@ impl Simulation {
         let players: Vec<_> = self.living_players().collect();
         let is_settled = |index: &usize| {
             let game = &games[*index];
-            let has_history = game.events.iter().all(|(_, it)| *it != Event::HistoryFull);
             game.session.state() == State::Running
                 && game.session.seed() == games[players[0]].session.seed()
                 && (game.saves_tickets && game.ticket.is_some() || self.is_hub(*index))
-                && has_history
         };
-        if players.iter().all(is_settled) { players } else { Vec::new() }
+        let mut keepers = players.iter().copied().chain(self.living_hub());
+        let has_history = keepers.all(|index| !games[index].saw(Event::HistoryFull));
+        if has_history && players.iter().all(is_settled) { players } else { Vec::new() }
     }
 }
