@@ -48,10 +48,7 @@ const QUICK: &[Step] = &[
 const WITH_TOOLS: &[Step] = &[
     ("docs", docs::test),
     ("javascript", javascript::test),
-    ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
     ("releases-csharp", releases::test_managed),
-    ("unity", |sh| unity::test(sh, &library::build(sh)?)),
-    ("unity-branch", publishing::unity_branch),
     ("release-guards", publishing::guards),
     ("workflow", workflow),
     ("licences", licences),
@@ -60,6 +57,9 @@ const WITH_TOOLS: &[Step] = &[
 /// Those that mostly wait come first, to leave time for `IN_BACKGROUND`. All that build in
 /// target/cross come after it.
 const SLOW: &[Step] = &[
+    ("csharp", |sh| csharp::test(sh, &library::build(sh)?)),
+    ("unity", |sh| unity::test(sh, &library::build(sh)?)),
+    ("unity-branch", publishing::unity_branch),
     ("cpp", |sh| cpp::test(sh, &library::build(sh)?)),
     ("duel", duel::test),
     ("emulator", emulator::test),
