@@ -102,7 +102,7 @@ fn lint(sh: &Shell, library: &Library) -> Result<()> {
         |ending| files.iter().filter(move |file| file.extension().is_some_and(|it| it == ending));
     let (c_files, cpp_files) = (ending_in("c"), ending_in("cpp"));
     let readme = crate::test::readme::extract_loop(sh, library)?;
-    cmd!(sh, "{tidy} --quiet {c_files...} -- -std=c99 -Iinclude -Itests/c -I{readme}").run()?;
-    Ok(cmd!(sh, "{tidy} --quiet {TESTS} {SAMPLE} {cpp_files...} -- {DIALECT...} {INCLUDES...}")
+    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {c_files...} -- -std=c99 -Iinclude -Itests/c -I{readme}").run()?;
+    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {TESTS} {SAMPLE} {cpp_files...} -- {DIALECT...} {INCLUDES...}")
         .run()?)
 }

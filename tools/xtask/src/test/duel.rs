@@ -357,5 +357,5 @@ pub fn test(sh: &Shell) -> Result<()> {
     let tidy = CLANG_TIDY.need(sh)?;
     let flags = play::compile_flags(sh)?;
     let source = play::SOURCE;
-    Ok(cmd!(sh, "{tidy} --quiet {source} -- {flags...}").run()?)
+    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {source} -- {flags...}").run()?)
 }

@@ -356,5 +356,5 @@ pub fn test(sh: &Shell) -> Result<()> {
     a_match_by_code(sh, &fixture).context("a match by code")?;
 
     let tidy = CLANG_TIDY.need(sh)?;
-    Ok(cmd!(sh, "{tidy} --quiet {SOURCE} -- {flags...}").run()?)
+    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {SOURCE} -- {flags...}").run()?)
 }
