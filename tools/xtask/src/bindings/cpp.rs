@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use xshell::{Shell, cmd};
+use xshell::{Cmd, Shell, cmd};
 
 use crate::cc::{self, Linking, WARNINGS};
 use crate::dist::archive::files_below;
@@ -22,7 +22,7 @@ pub const INCLUDES: [&str; 2] = ["-Iinclude", "-Ibindings/cpp"];
 const TESTS: &str = "tests/cpp/wrapper.cpp";
 const SAMPLE: &str = "samples/cpp/first_match.cpp";
 
-pub const CLANG_TIDY: Tool = Tool {
+const CLANG_TIDY: Tool = Tool {
     program: "clang-tidy",
     source: Source::Apt(&["clang-tidy"]),
     advice: "install LLVM, or the clang-tidy package",
@@ -93,7 +93,6 @@ pub fn build(sh: &Shell, library: &Library, source: &str, flags: &[&str]) -> Res
 }
 
 fn lint(sh: &Shell, library: &Library) -> Result<()> {
-    let tidy = CLANG_TIDY.need(sh)?;
     let mut files = Vec::new();
     for dir in ["samples/c", "tests/c", "tests/releases", "tools"] {
         files.extend(files_below(&sh.current_dir().join(dir))?);
@@ -102,7 +101,22 @@ fn lint(sh: &Shell, library: &Library) -> Result<()> {
         |ending| files.iter().filter(move |file| file.extension().is_some_and(|it| it == ending));
     let (c_files, cpp_files) = (ending_in("c"), ending_in("cpp"));
     let readme = crate::test::readme::extract_loop(sh, library)?;
-    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {c_files...} -- -std=c99 -Iinclude -Itests/c -I{readme}").run()?;
-    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {TESTS} {SAMPLE} {cpp_files...} -- {DIALECT...} {INCLUDES...}")
+    clang_tidy(sh)?
+        .args(c_files)
+        .args(["--", "-std=c99", "-Iinclude", "-Itests/c", "-I"])
+        .arg(readme)
+        .run()?;
+    Ok(clang_tidy(sh)?
+        .args([TESTS, SAMPLE])
+        .args(cpp_files)
+        .arg("--")
+        .args(DIALECT)
+        .args(INCLUDES)
         .run()?)
+}
+
+/// Unless its config is named, clang-tidy skips one that it cannot parse, and passes.
+pub fn clang_tidy(sh: &Shell) -> Result<Cmd<'_>> {
+    let tidy = CLANG_TIDY.need(sh)?;
+    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy"))
 }

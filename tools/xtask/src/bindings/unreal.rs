@@ -77,7 +77,6 @@ pub fn test(sh: &Shell, library: &Library) -> Result<()> {
 
 /// `dir` holds the generated headers.
 fn lint(sh: &Shell, plugin: &Path, unified: &Path, dir: &Path) -> Result<()> {
-    let tidy = cpp::CLANG_TIDY.need(sh)?;
     let includes = includes_for(&plugin.join("Source/Framelock"), dir);
     let ours = [
         // The module is a copy outside bindings/.
@@ -85,7 +84,10 @@ fn lint(sh: &Shell, plugin: &Path, unified: &Path, dir: &Path) -> Result<()> {
         // Unreal's style is both `virtual` and `override`, and released structs keep their order.
         "--checks=-modernize-use-override,-clang-analyzer-optin.performance.Padding",
     ];
-    cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {ours...} {unified} {GAME} --")
+    cpp::clang_tidy(sh)?
+        .args(ours)
+        .arg(unified)
+        .args([GAME, "--"])
         .args(DIALECT)
         .args(includes)
         .args(cpp::INCLUDES)

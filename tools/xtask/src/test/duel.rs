@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, TempDir, cmd};
 
-use crate::bindings::cpp::CLANG_TIDY;
+use crate::bindings::cpp::clang_tidy;
 use crate::local_server::LocalServer;
 use crate::process::{MATCH_TIMEOUT, Process};
 use crate::tools::{Source, Tool};
@@ -354,8 +354,6 @@ pub fn test(sh: &Shell) -> Result<()> {
     rejoin_by_code(sh, &screen, &game).context("rejoining by code")?;
     a_second_copy_keeps_the_ticket(sh, &game).context("a second copy of the game")?;
 
-    let tidy = CLANG_TIDY.need(sh)?;
     let flags = play::compile_flags(sh)?;
-    let source = play::SOURCE;
-    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {source} -- {flags...}").run()?)
+    Ok(clang_tidy(sh)?.args([play::SOURCE, "--"]).args(flags).run()?)
 }

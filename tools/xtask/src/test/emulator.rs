@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use xshell::{Shell, cmd};
 
-use crate::bindings::cpp::{self, CLANG_TIDY};
+use crate::bindings::cpp::{self, clang_tidy};
 use crate::cc::{self, Linking};
 use crate::library::{self, Library};
 use crate::local_server::LocalServer;
@@ -355,6 +355,5 @@ pub fn test(sh: &Shell) -> Result<()> {
     a_match_by_address_with_faults(sh, &fixture).context("a match by address")?;
     a_match_by_code(sh, &fixture).context("a match by code")?;
 
-    let tidy = CLANG_TIDY.need(sh)?;
-    Ok(cmd!(sh, "{tidy} --quiet --config-file=.clang-tidy {SOURCE} -- {flags...}").run()?)
+    Ok(clang_tidy(sh)?.args([SOURCE, "--"]).args(flags).run()?)
 }
